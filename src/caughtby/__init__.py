@@ -1,0 +1,1 @@
+"""Prove that tests catch the mistakes they claim to catch."""
