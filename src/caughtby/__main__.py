@@ -1,0 +1,5 @@
+import sys
+
+from caughtby.cli import main
+
+sys.exit(main())

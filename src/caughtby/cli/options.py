@@ -1,0 +1,44 @@
+"""Flags, made from the settings of the same name."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import get_args
+
+import msgspec
+
+from caughtby.layout import guess_source
+from caughtby.settings import Settings, load_settings
+
+PROJECT = ("source", "tests", "exclude", "pythonpath")
+ENGINE = (*PROJECT, "jobs", "seed", "cache", "isolation", "timeout", "memory")
+REPORTS = ("json", "html", "junit", "markdown")
+
+
+def add_settings(parser: argparse.ArgumentParser, *names: str) -> None:
+    fields = {field.name: field for field in msgspec.structs.fields(Settings)}
+    for name in names:
+        field = fields[name]
+        kind, about = get_args(field.type)
+        flag, text = f"--{field.encode_name}", about.description
+        if kind is bool:
+            parser.add_argument(flag, help=text, action=argparse.BooleanOptionalAction)
+        else:
+            action = "append" if field.default == () else "store"
+            parser.add_argument(flag, help=text, metavar=about.title, action=action)
+    if "tests" in names:
+        parser.epilog = "Arguments after -- go to pytest."
+
+
+def settings_from(args: argparse.Namespace, *, need_source: bool = True) -> Settings:
+    """With no source given, choose one and say so."""
+    given = vars(args)
+    flags = {name: given[name] for name in Settings.__struct_fields__ if given.get(name) is not None}
+    settings = load_settings(flags, Path.cwd())
+    source = settings.source
+    if need_source and not source:
+        source = guess_source(settings.root)
+        print(f"No source is set; using {', '.join(source)} (change it with --source).", file=sys.stderr)
+    return msgspec.structs.replace(
+        settings, source=source, pytest_args=(*settings.pytest_args, *args.to_pytest)
+    )

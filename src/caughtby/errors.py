@@ -1,0 +1,30 @@
+"""The ways a command can end, as exit codes and the errors that carry them."""
+
+from enum import IntEnum
+
+
+class Exit(IntEnum):
+    OK = 0
+    GATE_FAILED = 1
+    USAGE = 2
+    CANNOT_JUDGE = 3
+    INTERNAL = 70
+    INTERRUPTED = 130
+
+
+class CaughtbyError(Exception):
+    """An expected failure. Its message names the cause and the remedy, and is shown without a traceback."""
+
+    exit_code = Exit.INTERNAL
+
+
+class UsageError(CaughtbyError):
+    """Bad usage, configuration or input file."""
+
+    exit_code = Exit.USAGE
+
+
+class CannotJudge(CaughtbyError):
+    """Failing tests, no tests, no mutants, or a source that is never imported."""
+
+    exit_code = Exit.CANNOT_JUDGE
