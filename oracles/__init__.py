@@ -1,0 +1,1 @@
+"""What impl/ is compared with. Nothing here imports impl/."""
