@@ -1,0 +1,57 @@
+"""From a changed text to an `Edit`, and whether the edits make a mutant at all."""
+
+import ast
+import os
+import warnings
+from collections.abc import Sequence
+from functools import lru_cache
+
+from caughtby.files import SourceFile
+from caughtby.mutant import Edit
+from caughtby.named import BrokenPatch
+
+NOT_PYTHON = (SyntaxError, ValueError, RecursionError, MemoryError)
+
+
+def edit_between(file: SourceFile, mutated: str) -> Edit:
+    """The edit that gives `mutated`, trimmed to the lines that differ."""
+    text = file.text
+    start = text.rfind("\n", 0, len(os.path.commonprefix([text, mutated]))) + 1
+    shared = len(os.path.commonprefix([text[start:][::-1], mutated[start:][::-1]]))
+    at_line_starts = all(side[start : len(side) - shared][-1:] in ("", "\n") for side in (text, mutated))
+    kept = shared if at_line_starts else len(text[len(text) - shared :].partition("\n")[2])
+    return Edit(file, start, len(text) - kept, mutated[start : len(mutated) - kept])
+
+
+def parse(text: str) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):
+        return ast.parse(text)
+
+
+@lru_cache(maxsize=8)
+def _meaning(text: str) -> str:
+    try:
+        return ast.dump(parse(text))
+    except NOT_PYTHON:
+        return text
+
+
+def changes_code(edit: Edit) -> bool:
+    if not edit.file.path.endswith(".py"):
+        return edit.mutated != edit.file.text
+    return _meaning(edit.file.text) != _meaning(edit.mutated)
+
+
+def require_mutant(edits: Sequence[Edit]) -> None:
+    for edit in edits:
+        path = edit.file.path
+        try:
+            data = edit.file.encode(edit.mutated)
+            if path.endswith(".py"):
+                with warnings.catch_warnings(action="ignore"):
+                    compile(data, path, "exec", dont_inherit=True)
+        except NOT_PYTHON as error:
+            why = f"line {error.lineno}: {error.msg}" if isinstance(error, SyntaxError) else error
+            raise BrokenPatch(f"With it, {path} does not compile ({why}). Correct the edit.") from None
+    if not any(map(changes_code, edits)):
+        raise BrokenPatch("It changes nothing, or only comments and layout. Make it change the code.")
