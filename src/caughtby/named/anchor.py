@@ -14,7 +14,8 @@ _CODE = re.compile(r"""(?:[^#"']++|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|["'])*+
 
 
 class FitsNowhere(BrokenPatch):
-    pass
+    REMEDY = "Run `caughtby refresh`"
+    LAST_REMEDY = REMAKE
 
 
 def without_comment(line: str) -> str:
@@ -97,10 +98,7 @@ class Target:
                 f"two places in {self.file.path}, at line {lines}" if old else f"all over {self.file.path}"
             )
             raise BrokenPatch(f"It fits {where}. {REMAKE}, which keeps enough context to tell them apart.")
-        raise FitsNowhere(
-            f"It does not apply to {self.file.path}. If only the formatting changed, run `caughtby refresh`; "
-            f"otherwise make the edit again and run `caughtby add`.{self._nearest(old)}"
-        )
+        raise FitsNowhere(f"It does not apply to {self.file.path}. {FitsNowhere.REMEDY}.{self._nearest(old)}")
 
     def _with_comments(self, old: Sequence[str], place: dict[int, int]) -> dict[int, int]:
         """Also pair the comments and blank lines that are still there: inside a string they are data."""

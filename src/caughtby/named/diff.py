@@ -2,13 +2,14 @@
 
 import codecs
 import re
+from itertools import product
 
 from msgspec import Struct
 
 from caughtby.named import BrokenPatch
 
 NO_FILE = "/dev/null"
-REMAKE = "Make the edit again and run `caughtby add`"
+REMAKE = "Make the edit again and run `caughtby add NAME --force`"
 
 _HUNK = re.compile(r"@@ +-(\d{1,9})(?:,(\d{1,9}))? +\+\d{1,9}(?:,(\d{1,9}))? +@@")
 _PLUMBING = re.compile(r"diff -|index [0-9a-f]+\.\.|(new file|old|new) mode 100\d{3}")
@@ -29,6 +30,13 @@ class Hunk(Struct, frozen=True):
     @property
     def old(self) -> list[str]:
         return [text for sign, text in self.lines if sign != "+"]
+
+    def windows(self) -> list[tuple[int, int]]:
+        """The slices of `lines` that hold every change and up to three lines around them, widest first."""
+        changes = [at for at, (sign, _) in enumerate(self.lines) if sign != " "] or [0, len(self.lines) - 1]
+        firsts = range(max(0, changes[0] - 3), changes[0] + 1)
+        lasts = range(changes[-1] + 1, min(len(self.lines), changes[-1] + 4) + 1)
+        return sorted(product(firsts, lasts), key=lambda window: window[0] - window[1])
 
 
 class FileDiff(Struct, frozen=True):

@@ -1,26 +1,30 @@
 """From a changed text to an `Edit`, and whether the edits make a mutant at all."""
 
 import ast
-import os
 import warnings
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import takewhile
 
 from caughtby.files import SourceFile
 from caughtby.mutant import Edit
 from caughtby.named import BrokenPatch
+from caughtby.named.diff import split_lines
 
 NOT_PYTHON = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 
 def edit_between(file: SourceFile, mutated: str) -> Edit:
     """The edit that gives `mutated`, trimmed to the lines that differ."""
-    text = file.text
-    start = text.rfind("\n", 0, len(os.path.commonprefix([text, mutated]))) + 1
-    shared = len(os.path.commonprefix([text[start:][::-1], mutated[start:][::-1]]))
-    at_line_starts = all(side[start : len(side) - shared][-1:] in ("", "\n") for side in (text, mutated))
-    kept = shared if at_line_starts else len(text[len(text) - shared :].partition("\n")[2])
-    return Edit(file, start, len(text) - kept, mutated[start : len(mutated) - kept])
+    old, new = split_lines(file.text), split_lines(mutated)
+    above = _shared(old, new)
+    below = _shared(old[above:][::-1], new[above:][::-1])
+    start, kept = sum(map(len, old[:above])), sum(map(len, old[len(old) - below :]))
+    return Edit(file, start, len(file.text) - kept, mutated[start : len(mutated) - kept])
+
+
+def _shared(old: list[str], new: list[str]) -> int:
+    return sum(takewhile(bool, map(str.__eq__, old, new)))
 
 
 def parse(text: str) -> ast.Module:

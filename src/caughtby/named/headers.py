@@ -44,7 +44,8 @@ def _fields(text: str) -> list[_Field]:
         last = fields[-1] if fields else _Field("", "", "")
         in_claims = last.key == "caughtby" and not header and not line.startswith(("---", "#"))
         folded = last.key and line.strip() and (line[0] in " \t" or in_claims)
-        if folded and key not in _KNOWN and not _resembles_claims(key):
+        claim = _resembles_claims(key) or re.match(r"(?i)\s*caught[_-]?by\b", line)
+        if folded and key not in _KNOWN and not claim:
             last.value += line
             last.text += line
         elif not header and last.key == "caughtby" and last.value.rstrip().endswith(",") and not line.strip():

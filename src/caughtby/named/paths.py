@@ -31,6 +31,8 @@ def resolve_path(settings: Settings, diff: FileDiff) -> str:
         path = found[0] if found and "/" in bare[0] else bare[0]
         if os.path.lexists(settings.root / path):
             raise BrokenPatch(f"It adds {path}, which exists by now. Make the patch again.")
+        if any(map(os.path.isfile, (settings.root / path).parents)):
+            raise BrokenPatch(f"It adds {path}, but a folder in that path is a file. Correct the path.")
         return _inside(settings, path)
     found = [path for path in paths if os.path.isfile(settings.root / path)]
     if not found:

@@ -1,0 +1,220 @@
+import subprocess
+
+import pytest
+
+from caughtby.errors import UsageError
+from caughtby.mutant import Mutant
+from caughtby.named.load import MAX_PATCH_BYTES, load_named, select
+from caughtby.settings import Settings
+
+SOURCE = "def area(w, h):\n    if w < 0:\n        raise ValueError\n\n    return w * h\n"
+MUTATED = SOURCE.replace("w * h", "w + h")
+HUNK = "@@ -2,4 +2,4 @@\n     if w < 0:\n         raise ValueError\n \n-    return w * h\n+    return w + h\n"
+DIFF = "--- a/pkg/shape.py\n+++ b/pkg/shape.py\n" + HUNK
+
+
+def load(project, patch, source=SOURCE):
+    project.write({"pkg/shape.py": source.encode(), "mutants/m.patch": patch.encode()})
+    [mutant] = load_named(Settings(root=project.root, source=("pkg",)))
+    return mutant
+
+
+def texts(mutant):
+    assert not mutant.broken
+    return {edit.file.path: edit.mutated for edit in mutant.edits}
+
+
+def test_a_patch_becomes_one_trimmed_edit_with_its_headers(project):
+    mutant = load(project, f"Title: Adds\nPitfall: 3\nSymptom: too\n  small\nCaught-by: test_a\n\n{DIFF}")
+    assert (mutant.id, mutant.patch) == ("m", "mutants/m.patch")
+    assert (mutant.title, mutant.pitfall, mutant.symptom) == ("Adds", "3", "too small")
+    [edit] = mutant.edits
+    assert (edit.line, SOURCE[edit.start : edit.end], edit.text) == (
+        5,
+        "    return w * h\n",
+        "    return w + h\n",
+    )
+
+
+def test_patches_are_found_in_folders_and_sorted(project):
+    settings = Settings(root=project.root)
+    assert load_named(settings) == []
+    names = ["b/s01.diff", "a/s02.PATCH", "s00.patch", "notes.txt", "._s00.patch"]
+    project.write({"pkg/shape.py": SOURCE} | {f"mutants/{name}": DIFF.encode() for name in names})
+    assert [mutant.id for mutant in load_named(settings)] == ["a/s02", "b/s01", "s00"]
+    project.write({"mutants/s00.diff": DIFF.encode()})
+    with pytest.raises(UsageError, match="have the id s00"):
+        load_named(settings)
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        "Caught-by: test_a, test_b[1, 2]",
+        "CAUGHT-BY :test_a,test_b[1, 2],",
+        "Caught by: test_a\n\n  caught_by: test_b[1, 2]",
+        "Caught-by:\n\ttest_a\n\ttest_b[1, 2]",
+        "Caught-by: test_a,\ntest_b[1, 2]",
+        "Caught-by: test_a,\n\n test_b[1, 2]",
+        "Title: x\n Caught\u2013by: `test_a`, `test_b[1, 2]`, test_a",
+        "Some words.\n\n# CaughtBy: test_a; test_b[1, 2]",
+    ],
+)
+def test_claims_however_they_are_typed(project, headers):
+    assert load(project, f"{headers}\n\n{DIFF}").claims == ("test_a", "test_b[1, 2]")
+
+
+def test_a_claim_below_the_diff_counts(project):
+    assert load(project, f"Caught-by: a\n\n{DIFF}\nCaught-by: t.py::T::b\n").claims == ("a", "t.py::T::b")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Cought-by: t",
+        "Caught-by t",
+        "Catches: t",
+        "Killed-by: t",
+        "Title: x\n Caught-by t",
+        "Caught-by = a::t",
+    ],
+)
+def test_a_mistyped_claim_is_never_dropped(project, line):
+    assert "Write it as `Caught-by: TEST`" in load(project, f"{line}\n\n{DIFF}").broken
+
+
+@pytest.mark.parametrize(
+    "patch",
+    [
+        "\ufeff" + DIFF.replace("\n", "\r\n"),
+        DIFF.replace("\n \n", "\n\n").rstrip(),
+        DIFF.replace("\n", "  \n").replace("w + h  ", "w + h") + "\n\n",
+        DIFF.replace("-2,4 +2,4", "-40,4 +40,4"),
+        "--- pkg/shape.py.orig\t2026-01-01 10:00:00\n+++ pkg/shape.py\t2026-01-01 10:01:00\n" + HUNK,
+        "--- ./pkg/shape.py\n+++ wrong.py\n" + HUNK,
+        "diff -ru old/pkg/shape.py new/pkg/shape.py\n--- old/pkg/shape.py\n+++ new/pkg/shape.py\n" + HUNK,
+        "--- a/shape.py\n+++ b/shape.py\n" + HUNK,
+        "--- a/project/pkg/shape.py\n+++ b/project/pkg/shape.py\n" + HUNK,
+    ],
+)
+def test_diffs_however_they_were_made_or_saved(project, patch):
+    assert texts(load(project, patch)) == {"pkg/shape.py": MUTATED}
+
+
+def test_a_source_with_crlf_and_a_bom_keeps_them(project):
+    [edit] = load(project, DIFF, "\ufeff" + SOURCE.replace("\n", "\r\n")).edits
+    assert edit.file.encode(edit.mutated) == ("\ufeff" + MUTATED.replace("\n", "\r\n")).encode()
+
+
+@pytest.mark.parametrize("command", ["diff HEAD~", "diff --no-prefix HEAD~", "format-patch --stdout -1"])
+def test_what_git_writes(project, command):
+    before = {"pkg/a b.py": "x = 1", "pkg/naïve.py": "y = 1\n" + "pass\n" * 9 + "z = 1\n"}
+    after = {
+        "pkg/a b.py": "x = 2",
+        "pkg/naïve.py": "y = 2\n" + "pass\n" * 9 + "z = 2\n",
+        "pkg/new/__init__.py": "",
+        "pkg/new/helper.py": "HELP = 1\n",
+    }
+    project.git("init")
+    for files in (before, after):
+        project.write(files).git("add", ".")
+        project.git("commit", "-m", "Twö for one\n\nCaught-by: test_a")
+    patch = project.git(*command.split())
+    project.git("checkout", "HEAD~")
+    mutant = load(project, patch)
+    assert texts(mutant) == after
+    if command.startswith("format-patch"):
+        assert (mutant.title, mutant.claims) == ("Twö for one", ("test_a",))
+
+
+def test_a_patch_outlasts_comments_and_blank_lines(project):
+    today = "# New\n\n\ndef area(w, h):\n    if w < 0:  # why\n        # more\n        raise ValueError\n"
+    mutant = load(project, DIFF, today + "    # product\n    return w * h  # 'it's'\n")
+    assert texts(mutant) == {"pkg/shape.py": today + "    # product\n    return w + h\n"}
+
+
+def test_a_hash_inside_a_string_is_not_a_comment(project):
+    patch = DIFF.replace("raise ValueError", "raise ValueError('#1')")
+    assert "does not apply" in load(project, patch, SOURCE.replace("ValueError", "ValueError('#2')")).broken
+
+
+def named(old, new=None):
+    return f"--- {old}\n+++ {new or old}\n{HUNK}"
+
+
+def adding(name):
+    return f"--- /dev/null\n+++ {name}\n@@ -0,0 +1 @@\n+x = 1\n"
+
+
+@pytest.mark.parametrize(
+    ("patch", "why"),
+    [
+        ("", "no unified diff"),
+        (HUNK, "names no file"),
+        (DIFF.replace("w + h", "w +"), "does not compile (line 5"),
+        (DIFF.replace("return w + h", "break"), "does not compile"),
+        (DIFF.replace("w + h", "(w*h)  # area"), "changes nothing"),
+        (DIFF + "+    print()\n", "outside the counts"),
+        (DIFF.removesuffix("+    return w + h\n"), "do not add up"),
+        (DIFF + HUNK, "twice"),
+        (
+            DIFF.replace("w * h", "h * w"),
+            "nearest place is pkg/shape.py:2:\n  patch has: return h * w\n  line 5",
+        ),
+        (named("a/pkg/other.py"), "no file"),
+        (named("a/pkg/shape.py", "/dev/null"), "deletes"),
+        (named("a/pkg/shape.py", "b/pkg/form.py"), "renames"),
+        ("diff --git a/x b/y\nrename from x\nrename to y\n" + DIFF, "renames"),
+        (named("a/../project/pkg/shape.py"), "outside"),
+        (adding("/tmp/x.py"), "outside"),
+        (adding("b/C:\\x.py"), "outside"),
+        (adding("b/.git/hooks/pre-commit"), "outside"),
+        (adding("b/link/x.py"), "outside"),
+        (adding("b/pkg/shape.py"), "exists"),
+        (adding("b/pkg/shape.py/x.py"), "is a file"),
+        pytest.param(DIFF + " " * MAX_PATCH_BYTES, "over the limit", id="too large"),
+    ],
+)
+def test_a_broken_patch_says_why(project, patch, why):
+    (project.root / "link").symlink_to(project.root.parent)
+    mutant = load(project, patch)
+    assert why in mutant.broken
+    assert mutant.edits == ()
+
+
+def test_a_patch_that_fits_two_places_is_broken(project):
+    twice = SOURCE + SOURCE.replace("area", "surface")
+    assert "two places in pkg/shape.py, at line 2 and at line 7" in load(project, DIFF, twice).broken
+
+
+def test_bare_diff_output(project):
+    project.write({"pkg/shape.py": SOURCE, "pkg/wrong.py": MUTATED})
+    command = ["diff", "-u", "pkg/shape.py", "pkg/wrong.py"]
+    patch = subprocess.run(command, cwd=project.root, capture_output=True, text=True).stdout
+    assert texts(load(project, patch)) == {"pkg/shape.py": MUTATED}
+
+
+MUTANTS = [
+    Mutant(id=id, edits=(), patch=f"mutants/{id}.patch") for id in ("a/s1-up", "a/s10-down", "b/s2", "c/s2")
+]
+
+
+@pytest.mark.parametrize(
+    ("names", "ids"),
+    [
+        (["s1"], ["a/s1-up"]),
+        ([" S10-d", "a/s1-up", "s10"], ["a/s1-up", "a/s10-down"]),
+        (["mutants/c/s2.patch"], ["c/s2"]),
+        ([], [mutant.id for mutant in MUTANTS]),
+    ],
+)
+def test_select(names, ids):
+    assert [mutant.id for mutant in select(MUTANTS, names)] == ids
+
+
+@pytest.mark.parametrize(
+    ("name", "why"), [("s2", "could be b/s2, c/s2"), ("a/s1-pu", "Did you mean a/s1-up"), ("", "no mutant")]
+)
+def test_select_refuses_to_guess(name, why):
+    with pytest.raises(UsageError, match=why):
+        select(MUTANTS, [name])

@@ -1,0 +1,95 @@
+import ast
+import subprocess
+import sys
+
+import pytest
+
+from caughtby.files import SourceFile
+from caughtby.named import BrokenPatch
+from caughtby.named.anchor import Target
+from caughtby.named.diff import parse_diff
+from caughtby.named.edits import edit_between
+from caughtby.named.reanchor import Reanchor
+from caughtby.named.write import render_diff
+
+UNTIDY = """\
+import math
+LIMITS={'low':.5,'high':1E3,'mask':0XFF}
+def price(amount,rate=1.,*,currency='eur',rounding='half-even',minimum_charge=0,maximum_charge=None):
+  '''The price.
+
+  With tax.  '''
+  if amount<LIMITS['low'] or amount>LIMITS['high'] or currency not in ('eur','usd','gbp','chf','sek'):
+    raise ValueError('it\\'s out '
+                     'of range')
+  total=max(amount*rate,
+            minimum_charge)
+  fee = total*0.02 + \\
+        0.3
+  if (currency==u'usd'): fee+=1;total-=1
+  return (
+    math.floor(total+fee)
+  )
+"""
+
+
+def formatted(text):
+    command = [sys.executable, "-m", "ruff", "format", "--isolated", "-"]
+    return subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout
+
+
+def carried(old, mutated, today):
+    diff = render_diff(edit_between(SourceFile("f.py", old), mutated), "f.py")
+    return Reanchor()(Target(SourceFile("f.py", today)), parse_diff(diff)[0][0].hunks)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {":.5": ":.25"},
+        {"rate=1.": "rate=2."},
+        {"amount<L": "amount<=L"},
+        {",'sek'": ""},
+        {"ValueError": "KeyError"},
+        {"'of range'": "'of reach'"},
+        {"            minimum_charge)": "            0)"},
+        {"max(": "min("},
+        {"total*0.02 + \\\n        0.3": "total*(0.02 + \\\n        0.3)"},
+        {"        0.3": "        -0.3"},
+        {";total-=1": ""},
+        {"  if (currency==u'usd'): fee+=1;total-=1\n": ""},
+        {"  return (": "  if fee:\n    fee=0\n  return ("},
+        {"floor(total+fee)": "floor(total)+fee"},
+        {"0XFF": "0XFE", "floor": "ceil"},
+    ],
+    ids=str,
+)
+def test_the_mutant_is_the_same_after_a_formatter(changes):
+    mutated = UNTIDY
+    for old, new in changes.items():
+        assert mutated.count(old) == 1
+        mutated = mutated.replace(old, new)
+    result = carried(UNTIDY, mutated, formatted(UNTIDY))
+    assert ast.dump(ast.parse(result)) == ast.dump(ast.parse(formatted(mutated)))
+
+
+def test_the_carried_patch_changes_only_what_the_mistake_changes():
+    today = formatted(UNTIDY)
+    assert carried(UNTIDY, UNTIDY.replace("amount<L", "amount<=L"), today) == today.replace(
+        "nt < L", "nt <= L"
+    )
+
+
+def test_brackets_that_change_the_meaning_are_not_formatting():
+    with pytest.raises(BrokenPatch, match="does not apply"):
+        carried("x = 1\ny = a*b+c\n", "x = 1\ny = a*b-c\n", "x = 1\ny = a * (b + c)\n")
+
+
+def test_a_patch_is_carried_past_a_change_beside_it():
+    old = "a = 1\nb = 2\nc = 3\nd = 4\n"
+    assert carried(old, old.replace("2", "0"), old.replace("3", "9")) == "a = 1\nb = 0\nc = 9\nd = 4\n"
+
+
+def test_a_patch_is_not_moved_to_a_twin_of_its_line():
+    with pytest.raises(BrokenPatch, match="nearest place"):
+        carried("def f():\n    return 1\n", "def f():\n    return 0\n", "def g():\n    return 1\n")
