@@ -1,0 +1,38 @@
+"""The flow of `caughtby check`: named mutants, through the engine, to a judged result."""
+
+from collections.abc import Callable, Sequence
+
+from caughtby.errors import CannotJudge
+from caughtby.gather import Progress, gather
+from caughtby.judge.claims import judge_check
+from caughtby.judge.evidence import Rules, Scope
+from caughtby.judge.result import Result
+from caughtby.mutant import Mutant
+from caughtby.named.load import load_named, select
+from caughtby.settings import Settings
+from caughtby.store import Store
+
+
+def check(
+    settings: Settings,
+    names: Sequence[str] = (),
+    *,
+    progress: Progress | None = None,
+    load: Callable[[Settings], list[Mutant]] = load_named,
+) -> Result:
+    """`names` selects mutants by their ids or unique leading parts; none means all."""
+
+    def find_mutants() -> list[Mutant]:
+        mutants = load(settings)
+        if not mutants:
+            raise CannotJudge(
+                f"There are no named mutants in {settings.mutants}. Make one with `caughtby add NAME`, "
+                "point --mutants at them, or run automatic ones with `caughtby score`."
+            )
+        return select(mutants, names) if names else mutants
+
+    seeds = tuple((settings.seed + step) % 2**32 for step in range(settings.seeds))
+    scope = Scope(command="check", seeds=seeds, partial=bool(names))
+    with Store(settings.root, enabled=settings.cache) as store:
+        evidence, _ = gather(settings, store, scope, find_mutants, progress)
+    return judge_check(evidence, Rules(require_kinds=settings.require_kinds))

@@ -1,0 +1,79 @@
+"""Wording that several reports share."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from caughtby.judge.result import Entry, Result
+from caughtby.judge.tally import Tally, counted
+from caughtby.outcome import Verdict
+
+OUTSIDE_TESTS = "(outside any test)"
+SCORE_COLUMNS = ("File", "Caught", "Missed", "Unreached", "Not scored", "Score")
+
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """Control characters spelled out: a terminal would obey them, and XML cannot hold them."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def short_labels(entries: Sequence[Entry]) -> dict[str, str]:
+    """By mutant id: "s03" for spans/s03-half-up if all have such a label of their own, otherwise nothing."""
+    labels = {
+        entry.mutant.id: re.split(r"[-_. ]", entry.mutant.id.rpartition("/")[2])[0] for entry in entries
+    }
+    fit = all(re.fullmatch("[A-Za-z0-9]{1,4}", label) for label in labels.values())
+    return labels if fit and len(set(labels.values())) == len(labels) else {}
+
+
+def names_of_tests(result: Result) -> dict[str, str]:
+    """By function id, in the order of the matrix."""
+    names = {test.id: test.name for test in result.tests}
+    strays = sorted({test for entry in result.entries for test in entry.catches} - names.keys())
+    return names | {test: test or OUTSIDE_TESTS for test in strays}
+
+
+def by_pitfall(entries: Sequence[Entry]) -> list[Entry]:
+    """Pitfall 2 comes before 10, and mutants without one come last."""
+
+    def order(entry: Entry) -> tuple[bool, str]:
+        pitfall = entry.mutant.pitfall
+        return not pitfall, re.sub("[0-9]+", lambda number: number[0].zfill(12), pitfall)
+
+    return sorted(entries, key=order)
+
+
+def verdict_in_words(entry: Entry) -> str:
+    """Such as "caught by 3 tests", "caught by crash" or "missed"."""
+    verdict, failures = entry.outcome.verdict, entry.outcome.failures
+    if verdict is not Verdict.CAUGHT or not failures:
+        return str(verdict)
+    if not entry.catches:
+        return f"caught by {failures[0].how}"
+    only_crashes = Counter(catch.how for catch in entry.catches.values())["assertion"] == 0
+    return f"caught by {counted(len(entry.catches), 'test')}{' (crash)' if only_crashes else ''}"
+
+
+def score_row(name: str, tally: Tally) -> tuple[str, ...]:
+    missed, unreached = tally.counts[Verdict.MISSED], tally.counts[Verdict.UNREACHED]
+    counts = (tally.detected, missed, unreached, tally.counts.total() - tally.scored)
+    return name, *map(str, counts), tally.percent
+
+
+def insights_in_words(result: Result) -> Iterator[tuple[str, list[str]]]:
+    """Headings, each with its items."""
+    labels, tests, found = short_labels(result.entries), names_of_tests(result), result.insights
+    singles = [
+        f"{labels.get(mutant, mutant)} ({tests[test]})" for mutant, test in found.single_catchers.items()
+    ]
+    alike = [" = ".join(labels.get(mutant, mutant) for mutant in group) for group in found.alike]
+    enough = f"Smallest set found that catches as much ({len(found.smallest_set)} of {len(result.tests)})"
+    sections = (
+        ("Caught by one test only", singles),
+        ("No test tells apart", alike),
+        ("Tests that catch nothing", [tests[test] for test in found.idle_tests]),
+        (enough, [tests[test] for test in found.smallest_set]),
+    )
+    return ((heading, items) for heading, items in sections if items)
