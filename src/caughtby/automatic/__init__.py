@@ -1,0 +1,1 @@
+"""Automatic mutants: mutmut's, and more of our own."""
