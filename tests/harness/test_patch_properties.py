@@ -93,7 +93,8 @@ def test_claims_survive_being_written(claims):
 @settings(max_examples=300)
 @given(st.data())
 def test_a_damaged_patch_is_a_mutant_or_broken_never_a_crash(data):
-    patch = "Subject: =?UTF-8?q?a?=\nCaught-by: t\n\n--- a/f.py\n+++ b/f.py\n@@ -1,2 +1,2 @@\n x = 1\n-y = 2\n+y = 3\n"
+    patch = "Subject: =?UTF-8?q?a?=\nCaught-by: t\n\n"
+    patch += "--- a/f.py\n+++ b/f.py\n@@ -1,2 +1,2 @@\n x = 1\n-y = 2\n+y = 3\n"
     junk = st.sampled_from(
         ["", "\n", '"', "\\", "\0", "@@", "/", "9" * 300, "=FF", "new file mode 100644\n", "-"]
     )

@@ -39,7 +39,7 @@ def _apply(target: Target, hunks: Sequence[Hunk]) -> str | None:
 
 
 def _narrow(target: Target, hunk: Hunk) -> Hunk:
-    """The widest part that still fits. A changed line on its own could be a twin elsewhere, so it is not enough."""
+    """The widest part that still fits. A changed line alone is not enough: it could be a twin elsewhere."""
     for first, last in hunk.windows():
         part = Hunk(hunk.start + first, hunk.lines[first:last])
         signs = "".join(sign for sign, text in part.lines if without_comment(text) or sign != " ")

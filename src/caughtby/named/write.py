@@ -1,6 +1,6 @@
 """Writing patches that both `git apply` and our own reader accept."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from difflib import unified_diff
 from itertools import count, islice
@@ -12,6 +12,15 @@ from caughtby.named import BrokenPatch
 from caughtby.named.anchor import Target
 from caughtby.named.diff import NO_FILE, parse_diff, split_lines, split_patch
 from caughtby.named.headers import with_headers
+from caughtby.settings import Settings
+
+
+def render_diffs(settings: Settings, edits: Sequence[Edit]) -> list[str]:
+    """One for each file."""
+    return [
+        render_diff(edit, edit.file.path, is_new=not (settings.root / edit.file.path).exists())
+        for edit in edits
+    ]
 
 
 def render_diff(edit: Edit, name: str, *, is_new: bool = False) -> str:
