@@ -73,7 +73,7 @@ def store(settings: Settings, name: str, draft: Draft, headers: Mapping[str, str
     id, file = taken.get(wanted.lower(), (wanted, settings.root / settings.mutants / f"{wanted}.patch"))
     try:
         require_mutant(draft.edits)
-        diffs = render_diffs(settings, draft.edits)
+        diffs = render_diffs(settings, draft.edits, file.parent)
     except BrokenPatch as error:
         raise UsageError(f"The edit is no mutant, so nothing was stored or put back. {error}") from None
 

@@ -36,6 +36,9 @@ class Mutant(Struct, frozen=True, kw_only=True):
     pitfall: str = ""
     symptom: str = ""
     claims: tuple[str, ...] = ()  # names of the tests that are said to catch it
+    comments: tuple[tuple[str, str], ...] = ()  # the claims made by `# CATCHES:`, each with its path:line
+    required: bool = True  # a learner's own tests must catch it
+    public: str = ""  # what a course lets a learner see in place of the title
 
     @property
     def named(self) -> bool:

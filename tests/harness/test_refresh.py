@@ -57,7 +57,7 @@ def test_claims_become_what_was_measured(words):
     missed = saved(words, "missed")
     words.write({"mutants/m.patch": (saved(words) + "Caught-by: test_gone\n").replace("\n", "\r\n").encode()})
     done = words.run("refresh", "--claims")
-    assert done.returncode == 1 and "missed, so its claims are left" in done.stdout
+    assert done.returncode == 1 and "missed: every test passes" in done.stdout
     assert saved(words).startswith("Caught-by: test_one[1], test_both\r\nNote: kept\r\n\r\n--- ")
     assert saved(words, "missed") == missed
     assert words.run("check", "m").returncode == 0

@@ -72,8 +72,9 @@ def _measure(settings: Settings, id: str) -> Exit:
     except (CannotJudge, UsageError, KeyboardInterrupt):
         say(f"The patch is stored, but not yet measured. To fill in its Caught-by, {again}.")
         raise
-    [claimed] = update_claims(settings, result)
-    entry = claimed.entry
+    claimed = result.entries[0].mutant.claims
+    result = update_claims(settings, result)
+    [entry] = result.entries
     if entry.outcome.verdict.survived:
         from caughtby.cli.explain import explain_and_print
 
@@ -82,17 +83,15 @@ def _measure(settings: Settings, id: str) -> Exit:
         say(f"Once a test catches it, {again}.")
         return Exit.GATE_FAILED
 
-    if entry.outcome.verdict.detected and claimed.claims:
-        say(f"Caught by {counted(len(claimed.claims), 'test')}: {', '.join(claimed.claims)}.", GREEN)
-    if dropped := [claim for claim in entry.mutant.claims if claim not in claimed.claims]:
+    if catchers := [test.name for test in result.tests if test.id in entry.catches]:
+        say(f"Caught by {counted(len(catchers), 'test')}: {', '.join(catchers)}.", GREEN)
+    if dropped := [claim for claim in claimed if claim not in entry.mutant.claims]:
         say(f"Dropped from Caught-by, as they do not catch it: {', '.join(dropped)}.")
     for note in result.notes:
         say(note)
-    mended = ("false claim", "unknown test") if dropped else ()
-    problems = [problem for problem in result.problems if problem.kind not in mended]
-    for problem in problems:
+    for problem in result.problems:
         say(str(problem), RED)
-    return Exit.GATE_FAILED if problems else Exit.OK
+    return result.exit_code
 
 
 def _some(paths: Sequence[str]) -> str:

@@ -50,17 +50,16 @@ def _update_claims(settings: Settings, ids: Sequence[str]) -> tuple[set[str], se
 
     with ProgressLine() as progress:
         result = check(settings, ids, progress=progress)
-    changed, uncaught = set(), set()
-    for claimed in update_claims(settings, result):
-        mutant, outcome = claimed.entry.mutant, claimed.entry.outcome
-        if not outcome.verdict.detected:
-            say(f"{mutant.id}: {outcome.verdict}, so its claims are left as they are. {outcome.detail}", RED)
-            uncaught.add(mutant.id)
-        elif claimed.claims != mutant.claims:
-            gained = [f"+{claim}" for claim in claimed.claims if claim not in mutant.claims]
-            lost = [f"-{claim}" for claim in mutant.claims if claim not in claimed.claims]
-            say(f"{mutant.id}: Caught-by {' '.join(lost + gained)}")
-            changed.add(mutant.id)
-    for note in result.notes:
+    after = update_claims(settings, result)
+    changed = set()
+    for old, new in zip(result.evidence.mutants, after.evidence.mutants, strict=True):
+        if new.claims != old.claims:
+            gained = [f"+{claim}" for claim in new.claims if claim not in old.claims]
+            lost = [f"-{claim}" for claim in old.claims if claim not in new.claims]
+            say(f"{old.id}: Caught-by {' '.join(lost + gained)}")
+            changed.add(old.id)
+    for note in after.notes:
         say(note)
-    return changed, uncaught
+    for problem in after.problems:
+        say(str(problem), RED)
+    return changed, {problem.mutant for problem in after.problems}

@@ -47,15 +47,20 @@ class _Index:
 
 
 class Target:
-    """A file that hunks are applied to."""
+    """A file that hunks are applied to. They were made without the `hidden` lines, which stay in the file."""
 
-    def __init__(self, file: SourceFile) -> None:
+    def __init__(self, file: SourceFile, hidden: re.Pattern[str] | None = None) -> None:
         self.file = file
         self.lines = split_lines(file.text)
+        self._hidden = hidden
+        self._shown = [at for at, line in enumerate(self.lines) if not self._hides(line)]
+
+    def _hides(self, line: str) -> bool:
+        return bool(self._hidden and self._hidden.match(line))
 
     @cached_property
     def _exact(self) -> _Index:
-        return _Index(self.lines, lambda line: line.removesuffix("\n"))
+        return _Index(self.lines, lambda line: None if self._hides(line) else line.removesuffix("\n"))
 
     @cached_property
     def _loose(self) -> _Index:
@@ -68,7 +73,8 @@ class Target:
         added: dict[int, list[str]] = {}
         for hunk in hunks:
             place = self._place(hunk, trust_numbers)
-            cursor, old_at = min(place.values(), default=min(hunk.start, len(self.lines))), 0
+            stated = self._shown[hunk.start] if hunk.start < len(self._shown) else len(self.lines)
+            cursor, old_at = min(place.values(), default=stated), 0
             for sign, text in hunk.lines:
                 if sign == "+":
                     added.setdefault(cursor, []).append(text)
@@ -87,8 +93,10 @@ class Target:
 
     def _place(self, hunk: Hunk, trust_numbers: bool) -> dict[int, int]:
         old = hunk.old
-        if (trust_numbers or not self.lines) and self.lines[hunk.start : hunk.start + len(old)] == old:
-            return {at: hunk.start + at for at in range(len(old))}
+        stated = self._shown[hunk.start : hunk.start + len(old)]
+        # A course's own tools go by the line number where the text fits twice, so its patches may too.
+        if (trust_numbers or self._hidden or not self.lines) and [self.lines[at] for at in stated] == old:
+            return dict(enumerate(stated))
         places = self._exact.places(old) or self._loose.places(old)
         if len(places) == 1:
             return self._with_comments(old, places[0])

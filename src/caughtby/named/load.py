@@ -1,9 +1,11 @@
 """The patches in the mutants folder, as `Mutant`s."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 
 from msgspec.structs import asdict, replace
@@ -12,7 +14,7 @@ from caughtby.errors import UsageError
 from caughtby.files import SourceFile, read_source, read_text
 from caughtby.layout import walk
 from caughtby.mutant import Edit, Mutant
-from caughtby.named import BrokenPatch
+from caughtby.named import BrokenPatch, course
 from caughtby.named.anchor import Target
 from caughtby.named.diff import NO_FILE, FileDiff, Hunk, parse_diff, split_patch
 from caughtby.named.edits import edit_between, require_mutant
@@ -26,7 +28,12 @@ SUFFIXES = (".patch", ".diff")
 
 def load_named(settings: Settings) -> list[Mutant]:
     reader = PatchReader(settings)
-    return [reader.read(id, file) for id, file in patch_files(settings).items()]
+    mutants = course.with_manifests(
+        settings, [reader.read(*patch) for patch in patch_files(settings).items()]
+    )
+    return sorted(
+        course.with_comment_claims(settings, mutants) if mutants else (), key=lambda mutant: mutant.id
+    )
 
 
 def patch_files(settings: Settings) -> dict[str, Path]:
@@ -54,7 +61,7 @@ class PatchReader:
     ) -> None:
         self._settings = settings
         self._apply = apply
-        self._targets: dict[str, Target] = {}
+        self._target = cache(lambda path, hidden: Target(read_source(settings.root, path), hidden))
 
     def read(self, id: str, file: Path) -> Mutant:
         root = self._settings.root
@@ -65,22 +72,24 @@ class PatchReader:
             mutant = replace(mutant, **asdict(parse_headers(above)))
             diffs, below = parse_diff(diff)
             mutant = replace(mutant, **asdict(parse_headers(f"{above}\n{below}")))
-            return replace(mutant, edits=self.edits(diffs))
+            in_course = course.has_manifest(file.parent)
+            if in_course and (name := course.foreign_file(diffs)):
+                return replace(mutant, ignored=f"{course.NOT_RUN} ({name})")
+            return replace(mutant, edits=self._edits(diffs, course.SOLUTION_MARKER if in_course else None))
         except (BrokenPatch, UsageError) as error:
             return replace(mutant, broken=str(error))
 
-    def edits(self, diffs: Sequence[FileDiff]) -> tuple[Edit, ...]:
+    def _edits(self, diffs: Sequence[FileDiff], hidden: re.Pattern[str] | None) -> tuple[Edit, ...]:
         originals: dict[str, SourceFile] = {}
         texts: dict[str, str] = {}
         for diff in diffs:
             path = resolve_path(self._settings, diff)
             if path in texts:  # a series of commits
-                target = Target(replace(originals[path], text=texts[path]))
+                target = Target(replace(originals[path], text=texts[path]), hidden)
             elif diff.old_name == NO_FILE:
                 target = Target(SourceFile(path, ""))
             else:
-                target = self._targets.get(path) or Target(read_source(self._settings.root, path))
-                self._targets[path] = target
+                target = self._target(path, hidden)
             originals.setdefault(path, target.file)
             texts[path] = self._apply(target, diff.hunks)
         edits = tuple(

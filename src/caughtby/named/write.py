@@ -8,19 +8,21 @@ from pathlib import Path
 
 from caughtby.files import read_bytes, write_atomically
 from caughtby.mutant import Edit
-from caughtby.named import BrokenPatch
+from caughtby.named import BrokenPatch, course
 from caughtby.named.anchor import Target
 from caughtby.named.diff import NO_FILE, parse_diff, split_lines, split_patch
 from caughtby.named.headers import with_headers
 from caughtby.settings import Settings
 
 
-def render_diffs(settings: Settings, edits: Sequence[Edit]) -> list[str]:
-    """One for each file."""
-    return [
-        render_diff(edit, edit.file.path, is_new=not (settings.root / edit.file.path).exists())
-        for edit in edits
-    ]
+def render_diffs(settings: Settings, edits: Sequence[Edit], folder: Path) -> list[str]:
+    """One for each file, for a patch in this folder."""
+    diffs = []
+    for edit in edits:
+        path = edit.file.path
+        written = course.as_course_writes(settings, edit) if course.has_manifest(folder) else (edit, path)
+        diffs.append(render_diff(*written, is_new=not (settings.root / path).exists()))
+    return diffs
 
 
 def render_diff(edit: Edit, name: str, *, is_new: bool = False) -> str:
