@@ -121,6 +121,7 @@ def test_spans_match_the_recorded_vectors():
 @example(length=2, density=0.125, mean_span=1.0, seed=0)  # rounds to no noise
 @example(length=8, density=0.25, mean_span=8.0, seed=0)  # rounds to no span
 @example(length=10, density=0.75, mean_span=1.0, seed=0)  # more spans than kept tokens
+@example(length=10, density=0.8, mean_span=2.0, seed=0)  # 2 spans; Google's T5 makes 4, Hugging Face's 1
 @example(length=190, density=0.15, mean_span=3.0, seed=0)  # float32 would give 29, not 28
 def test_counts_and_lengths(length, density, mean_span, seed):
     n_noise = np.clip(np.rint(length * density), 1, length - 1)
