@@ -37,7 +37,8 @@ def changed_lines(root: Path, ref: str) -> dict[str, set[int]]:
 def _merge_base(root: Path, ref: str) -> str:
     is_shallow = _git(root, "rev-parse", "--is-shallow-repository").strip() == b"true"
     deepen = "The clone is shallow: run `git fetch --unshallow`, or set `fetch-depth: 0` on actions/checkout."
-    commit = _run(root, "rev-parse", "--verify", "--quiet", "--end-of-options", ref).stdout.decode().strip()
+    found = _run(root, "rev-parse", "--verify", "--quiet", "--end-of-options", ref.replace("\0", " "))
+    commit = found.stdout.decode().strip()
     if not re.fullmatch(r"[0-9a-f]{40,64}", commit):
         remedy = deepen if is_shallow else "Name a branch, tag or commit, and fetch it if it is remote."
         raise UsageError(f"--since: git knows no commit {ref!r}. {remedy}")

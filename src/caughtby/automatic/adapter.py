@@ -6,6 +6,7 @@ of generation, so those two modules are loaded on their own, without its configu
 
 import builtins
 import sys
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -19,10 +20,10 @@ from typing import Any, NamedTuple
 import libcst as cst
 from libcst.metadata import CodeRange
 
-from caughtby.automatic.difference import difference
+from caughtby.automatic.difference import difference, lost_parts
 from caughtby.automatic.ids import Namer
 from caughtby.automatic.places import in_pattern, skipped_by_mutmut, trampolined_function
-from caughtby.automatic.syntax import Change, Layout, Site, Tree, reading
+from caughtby.automatic.syntax import Change, Site, Tree, reading
 from caughtby.errors import UsageError
 from caughtby.files import SourceFile
 
@@ -46,7 +47,7 @@ def mutations(tree: Tree, pragmas: "Pragmas") -> Iterator[Mutation]:
     skipped = skipped_by_mutmut(tree)
     made: Counter[Site] = Counter()
     for site in tree.sites:
-        for operator, new in _mutated_nodes(site) if _operators(type(site.node)) else ():
+        for operator, new in _mutated_nodes(site) if _operators(site.node.__class__) else ():
             allowed = pragmas.allow(site) and not pragmas.lost_in(site, new)
             name = ""
             if allowed and not skipped[site.index] and (function := trampolined_function(site)):
@@ -62,7 +63,7 @@ def _mangled(function: Site) -> str:
 
 def _mutated_nodes(site: Site) -> list[tuple[str, cst.CSTNode]]:
     found = []
-    for name, operator in _operators(type(site.node)):
+    for name, operator in _operators(site.node.__class__):
         if name == "operator" and type(site.node) is cst.UnaryOperation and in_pattern(site):
             continue  # `case +1` is not Python
         # mutmut itself crashes on these: a mutant that libcst will not build, or a number too long to print.
@@ -101,9 +102,11 @@ class Pragmas:
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
+        self.whole_file = False
         self._lines: set[int] = set()
         self._protected = bytearray(len(tree.sites))
-        if "no mutate" not in tree.text:
+        self._parts: list[int] = []  # the sites that start on a protected line
+        if not tree.has_pragmas:
             return
         handling = _load("pragma_handling")
         reader = handling.PragmaVisitor(tree.file.path)
@@ -116,6 +119,10 @@ class Pragmas:
         except handling.PragmaParseError as error:
             raise UsageError(f"{' '.join(str(error).split())}. Correct the pragma.") from None
         self._lines = reader.no_mutate_lines | reader.ignore_node_lines
+        # mutmut overlooks a `block` above the file's first statement.
+        header = tree.sites[0].node.header
+        self.whole_file = any(handling._parse_pragma_token(line.comment) == "block" for line in header)
+        self._parts = [site.index for site in tree.sites if tree.lines(site)[0] in self._lines]
 
         def is_protected(site: Site) -> bool:
             if isinstance(site.node, cst.Decorator):  # mutmut never mutates one, so has no rule for it
@@ -134,12 +141,9 @@ class Pragmas:
 
     def lost_in(self, site: Site, new: cst.CSTNode) -> bool:
         """Does `new` lack a part of the node that starts on a protected line?"""
-        tree = self._tree
-        if not self._lines or not self.touch(*tree.span(site)):
-            return False
-        kept = Layout(new).site_by_id
-        parts = tree.sites[site.index : site.after]
-        return any(id(part.node) not in kept and tree.lines(part)[0] in self._lines for part in parts)
+        first, last = bisect_left(self._parts, site.index), bisect_left(self._parts, site.after)
+        parts = (self._tree.sites[index] for index in self._parts[first:last])
+        return first < last and any(lost_parts(self._tree, new, parts))
 
     def _position(self, _provider: object, node: cst.CSTNode) -> CodeRange:
         lines = self._tree.lines(self._tree.site(node))

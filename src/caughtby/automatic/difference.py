@@ -1,6 +1,6 @@
 """From a node and its mutated copy to the least text that must change."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from functools import cache
 from itertools import compress, count
@@ -22,6 +22,22 @@ def difference(tree: Tree, site: Site, new: cst.CSTNode) -> Replacement:
         if len(changed) == 1:
             return _in_field(tree, site, getattr(old, changed[0]), getattr(new, changed[0]))
     return _whole(tree, site, new) if isinstance(old, cst.BaseCompOp) else _trimmed(tree, site, new)
+
+
+def lost_parts(tree: Tree, new: cst.CSTNode, among: Iterable[Site]) -> Iterator[Site]:
+    """Those of `among`, the parts of a node, that its mutated copy does not share."""
+    kept: set[int] = set()
+    pending: list[object] = [new]
+    while pending:
+        part = pending.pop()
+        if id(part) in tree.site_by_id:
+            kept.add(id(part))
+        elif isinstance(part, list | tuple):
+            kept.update(map(id, part))
+            pending += (item for item in part if id(item) not in tree.site_by_id)
+        elif isinstance(part, cst.CSTNode):
+            pending += (getattr(part, name) for name in _fields(type(part)))
+    return (part for part in among if kept.isdisjoint(id(outer.node) for outer in part.lineage()))
 
 
 @cache

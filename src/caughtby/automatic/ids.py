@@ -27,18 +27,14 @@ class Namer:
         if statement not in self._statements:
             self._statements[statement] = tree.scope(statement), _hash(*tree.words(statement))
         scope, words = self._statements[statement]
-        old = "" if change.operator == "match" else tree.text[change.start : change.end]
-        key = (scope, change.operator, words, _squeezed(old), _squeezed(change.text))
+        old = "" if change.operator == "match" else " ".join(tree.replaced_words(change))
+        key = (scope, change.operator, words, old, "".join(change.text.split()).replace(",", ""))
         while True:  # more than once only if two hashes clash
             self._occurrences[key] += 1
             mutant_id = f"{tree.file.path}:{scope}:{_hash(*key, str(self._occurrences[key]))[:6]}"
             if mutant_id not in self._taken:
                 self._taken.add(mutant_id)
                 return mutant_id
-
-
-def _squeezed(code: str) -> str:
-    return "".join(code.split()).replace(",", "")
 
 
 def _hash(*parts: str) -> str:

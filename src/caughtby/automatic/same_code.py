@@ -1,11 +1,13 @@
 """Whether a change compiles, and whether to code already seen, by compiling as little as can tell."""
 
 import ast
+import dis
 import marshal
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import compress
 from types import CodeType
 from typing import NamedTuple
 
@@ -19,6 +21,7 @@ _LONGEST_EXPRESSION = 300  # characters
 _WHOLE_COMPILES = 20  # for each function; a short one gets as many as fit in `_WHOLE_CHARACTERS`
 _WHOLE_CHARACTERS = 200_000
 
+_LOADS_A_CONSTANT = bytes(opcode in dis.hasconst for opcode in range(256))
 _SHAPES_ITS_FUNCTION = re.compile(r"\b(yield|await|async)\b|:=")
 
 
@@ -103,7 +106,7 @@ class Compiler:
         if change.operator == "assignment":
             site = tree.site(site.node.value)
         for outer in site.lineage():
-            if _is_expression(type(outer.node)):
+            if _is_expression(outer.node.__class__):
                 start, end = tree.outer_span(outer)
                 if end - start > _LONGEST_EXPRESSION or type(outer.node) is cst.Yield:
                     break
@@ -151,9 +154,11 @@ def _compiled(unit: _Unit, text: str) -> object:
 
 def _essence(code: CodeType) -> object:
     """What the code does, without where it stood. marshal tells 1 from 1.0 and 0.0 from -0.0."""
-    constants = [
-        _essence(value) if type(value) is CodeType else marshal.dumps(value, 2) for value in code.co_consts
-    ]
+    values: Iterable[object] = code.co_consts
+    if len(code.co_consts) <= 256:  # so one byte names a constant; folding leaves unused ones behind
+        loads = compress(code.co_code[1::2], code.co_code[::2].translate(_LOADS_A_CONSTANT))
+        values = [code.co_consts[index] for index in loads]
+    constants = [_essence(value) if type(value) is CodeType else marshal.dumps(value, 2) for value in values]
     names = code.co_names, code.co_varnames, code.co_cellvars, code.co_freevars
     return code.co_code, code.co_exceptiontable, code.co_flags, names, *constants
 

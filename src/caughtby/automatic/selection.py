@@ -17,10 +17,11 @@ _TITLE_PART = 30
 def select(file: SourceFile, *, stock_only: bool) -> FileMutants:
     with reading(file) as tree:
         namer, junk, compiler = Namer(tree), Junk(tree), Compiler(tree)
+        pragmas = Pragmas(tree)
         found = FileMutants([], [])
-        for change, allowed, stock_name in _offered(tree):
+        for change, allowed, stock_name in _offered(tree, pragmas):
             mutant_id = namer.id_of(change)
-            by_default = allowed and not junk.holds(change)
+            by_default = allowed and not pragmas.whole_file and not junk.holds(change)
             if stock_name or by_default:
                 found.ids.append(mutant_id)
             if not (stock_name if stock_only else by_default):
@@ -35,9 +36,8 @@ def select(file: SourceFile, *, stock_only: bool) -> FileMutants:
     return found
 
 
-def _offered(tree: Tree) -> list[Mutation]:
+def _offered(tree: Tree, pragmas: Pragmas) -> list[Mutation]:
     """mutmut's come first, so that of two with the same code, its one stays."""
-    pragmas = Pragmas(tree)
     ours = [
         Mutation(change, pragmas.allow(change.site) and not pragmas.touch(change.start, change.end), "")
         for change in numeric_changes(tree)

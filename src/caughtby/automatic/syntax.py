@@ -3,7 +3,7 @@
 import ast
 import sys
 import warnings
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -12,6 +12,7 @@ from types import CodeType
 from typing import Any, NamedTuple
 
 import libcst as cst
+from libcst import ConcatenatedString, SimpleWhitespace
 from libcst._nodes.internal import CodegenState
 
 from caughtby.errors import UsageError
@@ -23,7 +24,7 @@ MAX_DEPTH = 500  # libcst's parser overflows the C stack some way above this
 class Site:
     """A node, and where it stands as token numbers.
 
-    `first:last` is the node proper; `outer_first:outer_last` adds the parentheses, spaces and comments it owns.
+    `first:last` is the node proper; `outer_first:outer_last` adds its parentheses, spaces and comments.
     """
 
     __slots__ = ("after", "first", "index", "last", "node", "outer_first", "outer_last", "parent")
@@ -57,10 +58,11 @@ class Change(NamedTuple):
 class Layout(CodegenState):
     """The tokens and sites of a node. libcst's own position metadata takes many times as long."""
 
-    def __init__(self, node: cst.CSTNode, indent: str = "    ") -> None:
+    def __init__(self, node: cst.CSTNode, indent: str = "    ", *, with_spaces: bool = False) -> None:
         super().__init__(default_indent=indent, default_newline="\n")
         self.sites: list[Site] = []
         self.site_by_id: dict[int, Site] = {}
+        self._with_spaces = with_spaces
         self._open: list[Site] = []
         self._marks: list[tuple[Site, int, cst.CSTNode | None, cst.CSTNode | None]] = []
         node._codegen(self)
@@ -69,9 +71,14 @@ class Layout(CodegenState):
         return self.site_by_id[id(node)]
 
     def before_codegen(self, node: cst.CSTNode) -> None:
+        if type(node) is SimpleWhitespace and not self._with_spaces:
+            return  # half of all nodes, and only pragmas depend on them
         site = self.site_by_id[id(node)] = Site()
         site.node = node
-        site.parent = self._open[-1] if self._open else site
+        site.parent = parent = self._open[-1] if self._open else site
+        # libcst nests adjacent strings, thousands deep if need be: hang them all from the outermost.
+        if type(parent.node) is ConcatenatedString and type(parent.parent.node) is ConcatenatedString:
+            site.parent = parent.parent
         site.index = len(self.sites)
         site.first = site.outer_first = len(self.tokens)
         site.last = -1
@@ -79,6 +86,8 @@ class Layout(CodegenState):
         self._open.append(site)
 
     def after_codegen(self, node: cst.CSTNode) -> None:
+        if self._open[-1].node is not node:
+            return
         site = self._open.pop()
         site.after = len(self.sites)
         site.outer_last = len(self.tokens)
@@ -116,7 +125,8 @@ class Tree(Layout):
                 f"mutmut's parser cannot read {file.path}: {' '.join(str(error).split())[:300]} "
                 "Reword that code or exclude the file."
             ) from None
-        super().__init__(module, module.default_indent)
+        self.has_pragmas = "no mutate" in file.text
+        super().__init__(module, module.default_indent, with_spaces=self.has_pragmas)
         self.offsets = _offsets(self.tokens, file.text)
         self._line_starts = list(accumulate((len(line) + 1 for line in file.text.split("\n")), initial=0))
 
@@ -147,14 +157,17 @@ class Tree(Layout):
         site = change.site
         if change.operator == "match":
             return self.item_at(site.node.cases, change.start)
-        return next(outer for outer in site.lineage() if _is_statement(type(outer.node)))
+        return next(outer for outer in site.lineage() if _is_statement(outer.node.__class__))
 
     def words(self, statement: Site) -> list[str]:
         """A statement's tokens without its layout, its comments or the statements under it."""
         node = statement.node
         body = node.cases[0] if isinstance(node, cst.Match) else getattr(node, "body", None)
-        tokens = self.tokens[statement.first : self.site(body).outer_first if body else statement.last]
-        return [token for token in tokens if token.strip(" \t\f\n\\,") and token[0] != "#"]
+        return _words(self.tokens[statement.first : self.site(body).outer_first if body else statement.last])
+
+    def replaced_words(self, change: Change) -> list[str]:
+        first, last = bisect_left(self.offsets, change.start), bisect_left(self.offsets, change.end)
+        return _words(self.tokens[first:last])
 
     def scope(self, site: Site) -> str:
         around = [outer.node for outer in site.lineage()]
@@ -220,17 +233,18 @@ def _is_statement(kind: type) -> bool:
     return issubclass(kind, cst.BaseSmallStatement | cst.BaseCompoundStatement | clauses)
 
 
+def _words(tokens: list[str]) -> list[str]:
+    """Commas count as layout, since formatters add and remove the last one."""
+    return [token for token in tokens if token.strip(" \t\f\n\\,") and token[0] != "#"]
+
+
 def _is_word(character: str) -> bool:
     return character.isalnum() or character == "_"
 
 
 def _compile(file: SourceFile) -> CodeType:
     try:
-        level: list[ast.AST] = [ast.parse(file.text, file.path)]
-        for _ in range(MAX_DEPTH):
-            level = [child for node in level for child in ast.iter_child_nodes(node)]
-        if level:
-            raise RecursionError
+        _check_depth(ast.parse(file.text, file.path), 0)
         return compile(file.text, file.path, "exec", dont_inherit=True, optimize=0)
     except (SyntaxError, ValueError) as error:
         line = getattr(error, "lineno", None)
@@ -240,6 +254,15 @@ def _compile(file: SourceFile) -> CodeType:
         ) from None
     except MemoryError:  # how Python's parser reports that its stack is full
         raise RecursionError from None
+
+
+def _check_depth(node: ast.AST, depth: int) -> None:
+    depth += len(node.values) if type(node) is ast.BoolOp else 1  # libcst nests `a or b or c`
+    if depth > MAX_DEPTH:
+        raise RecursionError
+    if type(node) not in (ast.Name, ast.Constant):
+        for child in ast.iter_child_nodes(node):
+            _check_depth(child, depth)
 
 
 def _offsets(tokens: list[str], text: str) -> list[int]:

@@ -22,7 +22,7 @@ def changes_only_wording(tree: Tree, change: Change) -> bool:
         match holder.node:
             case cst.Arg():
                 call = holder.parent
-                if not _is_text(call.node):
+                if not (_is_text(call.node) and last_name(call.node) == "format"):
                     return _is_message(holder, call)
                 site = call
             case cst.Attribute() if _is_text(holder.parent.node):
@@ -42,7 +42,10 @@ def _changed_value(tree: Tree, change: Change) -> Site | None:
     if change.operator == "assignment":
         return tree.site(node.value)
     if change.operator == "argument.removal":
-        return tree.site(tree.item_at(node.args, change.start).node.value) if change.text else None
+        # A log call still runs with one of its values gone; `format` does not.
+        if change.text or (_is_log(node) and last_name(node) != "log" and not node.args[1].keyword):
+            return tree.site(tree.item_at(node.args, change.start).node.value)
+        return None
     if isinstance(node, cst.BinaryOperation) and _is_text(node):
         return None
     return change.site if isinstance(node, cst.BaseExpression) else None
@@ -61,16 +64,18 @@ def _is_text(node: object) -> bool:
     return isinstance(node, cst.BaseString)
 
 
+def _is_log(call: cst.Call) -> bool:
+    method = call.func
+    if not isinstance(method, cst.Attribute) or method.attr.value not in _LOG_METHODS:
+        return False
+    return _LOGGER.search(last_name(method.value)) is not None
+
+
 def _is_message(argument: Site, call: Site) -> bool:
     if not isinstance(call.node, cst.Call):
         return False
-    arg, function, first = argument.node, call.node.func, call.node.args[0]
-    name = last_name(function)
-    if (
-        isinstance(function, cst.Attribute)
-        and name in _LOG_METHODS
-        and _LOGGER.search(last_name(function.value))
-    ):
+    arg, first, name = argument.node, call.node.args[0], last_name(call.node)
+    if _is_log(call.node):
         is_level = name == "log" and arg is first
         return is_name(arg.keyword, "msg") or not (arg.keyword or is_level)
     is_raised = isinstance(call.parent.node, cst.Raise)
