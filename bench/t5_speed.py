@@ -20,8 +20,6 @@ from impl import PCG32, T5, T5Config, span_corrupt
 from impl.checkpoint import load_weights
 from oracles.hf_model import fresh_hf_t5
 
-# No row may stop early, or the two sides could do different amounts of work: -1 is never generated.
-IDS = {"decoder_start_token_id": 0, "eos_token_id": -1}
 TINY = {"vocab_size": 256, "d_model": 32, "d_kv": 8, "d_ff": 64, "num_heads": 4, "num_layers": 2}
 # name, settings, batch size, source length, target length
 SIZES = [("tiny", TINY, 2, 16, 8), ("t5-small", {}, 1, 32, 16), ("t5-small", {}, 4, 512, 64)]
@@ -37,8 +35,11 @@ class Case(NamedTuple):
 
 def model_cases() -> Iterator[Case]:
     for name, settings, batch_size, source_length, target_length in SIZES:
-        theirs = fresh_hf_t5(**settings, **IDS, attn_implementation="sdpa").eval()  # its default, and fastest
-        ours = T5(T5Config(**settings, **IDS)).eval()
+        # With no EOS, both sides generate as many tokens. sdpa is Hugging Face's default attention.
+        ours = T5(T5Config(**settings, eos_token_id=[])).eval()
+        theirs = fresh_hf_t5(
+            **settings, eos_token_id=None, decoder_start_token_id=0, attn_implementation="sdpa"
+        ).eval()
         load_weights(ours, theirs.state_dict())
         source = torch.randint(2, 256, (batch_size, source_length))
         target = torch.randint(2, 256, (batch_size, target_length))

@@ -85,7 +85,8 @@ class ReluFeedForward(nn.Module):
         self.dropout = nn.Dropout(config.dropout_rate)
 
     def forward(self, x: Tensor) -> Tensor:
-        out: Tensor = self.wo(self.dropout(F.relu(self.wi(x))))
+        hidden = self.wi(x).relu_()  # in place: it is d_ff wide, and a copy costs time
+        out: Tensor = self.wo(self.dropout(hidden))
         return out
 
 

@@ -5,7 +5,18 @@ import torch
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from tests.t5.twins import BATCH, FLAN, ORIGINAL, assert_same, batches, configs, tensors, tiny_t5, twins
+from tests.t5.twins import (
+    BATCH,
+    FLAN,
+    ORIGINAL,
+    UNEVEN,
+    assert_same,
+    batches,
+    configs,
+    tensors,
+    tiny_t5,
+    twins,
+)
 
 
 def generate_from_script(script, **options):
@@ -35,12 +46,13 @@ def test_generation_keeps_to_its_budget():
 @pytest.mark.golden
 @settings(max_examples=4, deadline=None)
 @given(config=configs, batch=batches, eos=st.integers(0, 10), budget=st.integers(1, 8))
-@example(config=FLAN, batch=BATCH, eos=4, budget=8)
-@example(config=FLAN, batch=BATCH, eos=[0, 9], budget=8)
+@example(config=UNEVEN, batch=BATCH, eos=0, budget=8)  # one row ends early, and its padding decides when
+@example(config=FLAN, batch=BATCH, eos=[6, 9], budget=8)  # all rows end, at different steps
 def test_generation_matches_hf(config, batch, eos, budget):
     ours, theirs = twins(config | {"eos_token_id": eos})
     input_ids, mask, _ = tensors(batch)
-    expected = theirs.generate(input_ids, attention_mask=mask, max_new_tokens=budget)
+    # Hugging Face sizes its cache by the encoder's depth, and crashes when the decoder is deeper.
+    expected = theirs.generate(input_ids, attention_mask=mask, max_new_tokens=budget, use_cache=False)
     assert ours.generate(input_ids, mask, max_new_tokens=budget).tolist() == expected.tolist()
 
 
