@@ -1,0 +1,96 @@
+"""Runs of the unmutated code. A failure counts against a mutant only if the same run passes without it."""
+
+import itertools
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from msgspec.structs import replace
+
+from caughtby.engine.lane import Lane, RouteUnavailable
+from caughtby.engine.protocol import Job, Limits, Report, Route
+
+MAX_ROUNDS = 24
+
+
+class Undecided(Exception):
+    """The harness or pytest itself failed."""
+
+
+def checked(report: Report) -> Report:
+    if report.trouble:
+        raise Undecided(report.trouble)
+    if any(
+        "No space left on device" in failed.message and failed.how == "crash" for failed in report.failures
+    ):
+        raise Undecided("no space is left on the disk")
+    return report
+
+
+class Controls:
+    """Shared by all lanes."""
+
+    def __init__(self, patient: Limits, chancy: set[str] | None) -> None:
+        self.flaky: set[str] = set()  # passed and failed on the unmutated code
+        self.doubted: set[str] = set()  # passed and failed on some mutant
+        self._patient, self._chancy = patient, chancy
+        self._reports: dict[tuple[Route, Job], Report] = {}
+        self._locks: dict[tuple[Route, Job], threading.Lock] = {}
+
+    def state_after(self, lane: Lane, route: Route, job: Job) -> str | None:
+        """What this selection of tests leaves behind on the unmutated code; None if it does not pass."""
+        with self._once(route, job) as key:
+            if key not in self._reports:
+                self._reports[key] = self._run(lane, *key)
+        report = self._reports[key]
+        return report.end.state if _passed(report) and report.end else None
+
+    def require_whole_suite(self, lane: Lane, route: Route, *, again: bool = False) -> None:
+        """The suite passed in the baseline, so a test that fails now is flaky, or else the route is unfaithful."""
+        with self._once(route, Job(limits=self._patient)) as key:
+            if key not in self._reports or again:
+                report = self._run(lane, *key)
+                while not _passed(report) and (
+                    failed := {f.test for f in report.failures} - self.flaky - {""}
+                ):
+                    if route is not Route.SPAWN:
+                        failed -= {f.test for f in self._run(lane, *key).failures}
+                    if not failed:
+                        break
+                    self.flaky |= failed
+                    report = self._run(lane, *key)
+                self._reports[key] = report
+        if not _passed(report := self._reports[key]):
+            why = report.failures[0].message if report.failures else "pytest did not finish"
+            raise RouteUnavailable(f"the unmutated tests no longer pass: {why}")
+
+    def look_for_flakiness(self, lane: Lane, seconds: float) -> None:
+        """Repeat the controls that involve chance, for a while."""
+        deadline = time.monotonic() + seconds
+        passed = [
+            key for key, report in self._reports.items() if _passed(report) and self._involves_chance(key[1])
+        ]
+        for route, job in itertools.chain.from_iterable(itertools.repeat(passed, MAX_ROUNDS)):
+            if time.monotonic() > deadline:
+                return
+            self.flaky |= {failed.test for failed in self._run(lane, route, job).failures} - {""}
+
+    def _involves_chance(self, job: Job) -> bool:
+        if self._chancy is None:
+            return True
+        return bool(self._chancy) if job.tests is None else not self._chancy.isdisjoint(job.tests)
+
+    def _run(self, lane: Lane, route: Route, job: Job) -> Report:
+        return checked(lane.run(route, replace(job, tolerate=tuple(self.flaky))))
+
+    @contextmanager
+    def _once(self, route: Route, job: Job) -> Iterator[tuple[Route, Job]]:
+        same = Job(limits=self._patient, tests=job.tests, files=job.files)
+        key = route, replace(same, replay=job.replay, max_examples=job.max_examples)
+        with self._locks.setdefault(key, threading.Lock()):
+            yield key
+
+
+def _passed(report: Report) -> bool:
+    return bool(report.end and not report.failures and not report.end.diverged and not report.end.status)

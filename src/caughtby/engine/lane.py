@@ -1,0 +1,119 @@
+"""One job at a time, by any route, each in a copy of the project that is put back afterwards."""
+
+import os
+import threading
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+
+import msgspec
+
+from caughtby.engine.pool import Pool, Server
+from caughtby.engine.protocol import Job, Ready, Report, Route, Trace
+from caughtby.engine.workspace import Workspace
+from caughtby.mutant import Edit
+
+MAX_OUTPUT = 20_000
+
+
+class RouteUnavailable(Exception):
+    """This route cannot stand in for a fresh pytest here."""
+
+
+@dataclass
+class Habits:
+    """What the survey showed of the tests, for all lanes."""
+
+    tolerate_probes: bool = True
+    usual: dict[str, float] = field(default_factory=dict)  # seconds
+    write: bool = False  # they change the project, perhaps in ways that the recorder does not see
+    outsiders: set[str] = field(default_factory=set)  # they use a port or file that only one process can have
+    outside: threading.Lock = field(default_factory=threading.Lock)
+
+
+@dataclass
+class _Station:
+    workspace: Workspace
+    server: Server | None = None
+    ready: Ready | None = None
+    set_up_files: bool = False  # collection wrote files, so restoring the copy means collecting again
+
+
+class Lane:
+    def __init__(self, pool: Pool, habits: Habits, *, surveying: bool = False) -> None:
+        self._pool, self._habits, self._surveying = pool, habits, surveying
+        self._stations: dict[Route, _Station] = {}
+        self.output = ""  # of the last verbose job
+
+    def open(self, route: Route) -> _Station:
+        """Start a route's server, without waiting for it."""
+        if route not in self._stations:
+            probed = self._surveying or (route is not Route.SPAWN and self._habits.tolerate_probes)
+            self._stations[route] = _Station(self._pool.workspace(probed=probed))
+        station = self._stations[route]
+        if station.server is None:
+            preload = "" if self._surveying else "collected" if route is Route.SWAP else "done"
+            station.server = self._pool.server(station.workspace.site, route, preload)  # type: ignore[arg-type]
+        return station
+
+    def host(self) -> Ready:
+        station = self.open(Route.SWAP)
+        if station.ready is None:
+            assert station.server
+            answer = station.server.receive()
+            station.ready = (
+                answer if isinstance(answer, Ready) else Ready([], "the tests could not be collected twice")
+            )
+            station.set_up_files = station.workspace.changed()
+        return station.ready
+
+    def run(self, route: Route, job: Job, edits: Sequence[Edit] = ()) -> Report:
+        if route is Route.SWAP and (refusal := self.host().refusal):
+            raise RouteUnavailable(refusal)
+        station = self.open(route)
+        server, workspace = station.server, station.workspace
+        assert server
+        if not server.primed:
+            job, server.primed = msgspec.structs.replace(job, usual=self._habits.usual), True
+        outsiders = self._habits.outsiders
+        exclusive = outsiders and (job.tests is None or not outsiders.isdisjoint(job.tests))
+        with self._habits.outside if exclusive else nullcontext(), workspace.edited(edits):
+            server.send(job)
+            report = server.receive()
+        if not isinstance(report, Report):
+            self._shut(station)
+            workspace.restore()
+            return Report([], None, "a worker process died")
+        if job.verbose or not report.end or report.end.status > 1:
+            self.output = _tail(workspace.site.output).replace(workspace.site.tree, workspace.site.root)
+        trace = report.end.trace if report.end else None
+        # A process that was killed could not say what it ran, but its marks are still in the table.
+        report.trace = trace or (Trace(workspace.take_hits()) if workspace.site.probed else None)
+        dirty = not trace or trace.wrote or trace.spawned or self._habits.write
+        if self._surveying:
+            self._habits.write = workspace.changed(temp=False)
+        undone = station.ready and station.ready.single_use and not (job.stop_at_first and report.failures)
+        if undone or (dirty and station.set_up_files):
+            self._shut(station)
+        if dirty or undone:
+            workspace.restore()
+        return report
+
+    def close(self) -> None:
+        for station in self._stations.values():
+            self._shut(station)
+
+    def _shut(self, station: _Station) -> None:
+        if station.server:
+            # A host ends its session on the way out, and the project's hooks may touch the copy.
+            station.server.close(linger=station.ready is not None and station.ready.single_use)
+        station.server = station.ready = None
+
+
+def _tail(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            file.seek(max(os.path.getsize(path) - MAX_OUTPUT, 0))
+            return file.read().decode(errors="replace").strip()
+    except OSError:
+        return ""

@@ -1,0 +1,78 @@
+"""Guesses which tests will catch a mutant soonest. A bad guess costs time, never a verdict."""
+
+import heapq
+from collections import Counter, defaultdict
+
+from caughtby.engine.reach import Plan, Reach
+
+FEW_EXAMPLES = 12
+_OVERHEAD = 0.001  # seconds that pytest itself spends on a test
+_SHORTLIST = 8
+
+
+class Ordering:
+    def __init__(self, reach: Reach) -> None:
+        self._reach = reach
+        self._cost: dict[str, float] = {}
+        for name, test in reach.tests.items():
+            seconds = test.replay_seconds if test.replay_seconds is not None else test.case.seconds
+            self._cost[name] = _OVERHEAD + seconds / (4 if test.case.generated else 1)
+        self._files: dict[str, str | None] = {}
+        self._shortlists: dict[tuple[str, ...], list[str]] = {}
+        self._kills: dict[object, Counter[str]] = defaultdict(Counter)
+        self._passes: dict[object, Counter[str]] = defaultdict(Counter)
+
+    def shortlist(self, plan: Plan) -> list[str]:
+        places = self._places(plan)
+        reaching = set(plan.tests)
+        proven = {name for place in places for name in list(self._kills[place]) if name in reaching}
+
+        def promise(name: str) -> float:
+            kills = sum(
+                weight * self._kills[place][name] for weight, place in zip((4, 1), places, strict=True)
+            )
+            passes = sum(
+                weight * self._passes[place][name] for weight, place in zip((4, 1), places, strict=True)
+            )
+            return (kills + 0.3) / (kills + passes + 1) / self._cost[name]
+
+        return heapq.nlargest(
+            _SHORTLIST, dict.fromkeys([*self._varied(plan.tests), *sorted(proven)]), key=promise
+        )
+
+    def likeliest_file(self, path: str, probes: range) -> str | None:
+        """For an edit to what a module does on import: the test file that most uses the module."""
+        if kills := self._kills[path]:
+            return self._reach.tests[kills.most_common(1)[0][0]].case.path
+        if path not in self._files:
+            used, cost = defaultdict(set), Counter[str]()
+            for name, test in self._reach.tests.items():
+                used[test.case.path].update(hit for hit in test.trace.hits if hit in probes)
+                cost[test.case.path] += self._cost[name]  # type: ignore[assignment]
+            self._files[path] = max(used, key=lambda file: len(used[file]) / (0.1 + cost[file]), default=None)
+        return self._files[path]
+
+    def learn(self, plan: Plan, passed: tuple[str, ...], killer: str | None) -> None:
+        for place in self._places(plan):
+            self._passes[place].update(passed[:_SHORTLIST])
+            if killer:
+                self._kills[place][killer] += 1
+
+    def learn_file(self, path: str, killer: str) -> None:
+        if killer in self._reach.tests:
+            self._kills[path][killer] += 1
+
+    def _places(self, plan: Plan) -> tuple[object, object]:
+        swap = (plan.swaps or ())[0]
+        return plan.probe, (swap.path, swap.line)
+
+    def _varied(self, tests: tuple[str, ...]) -> list[str]:
+        """Cheap tests that take different paths: those that take the same one tend to pass together."""
+        if tests not in self._shortlists:
+            seen, price = Counter[object](), {}
+            for name in sorted(tests, key=self._cost.__getitem__):
+                route = frozenset(self._reach.tests[name].trace.hits)
+                seen.update((route, function := name.partition("[")[0]))
+                price[name] = self._cost[name] * seen[route] * seen[function] ** 0.5
+            self._shortlists[tests] = heapq.nsmallest(2 * _SHORTLIST, tests, key=price.__getitem__)
+        return self._shortlists[tests]

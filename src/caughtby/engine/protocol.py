@@ -1,0 +1,193 @@
+"""The messages between the controller and the processes that run tests, one line of JSON each."""
+
+from enum import StrEnum
+from typing import Literal
+
+from msgspec import Struct
+
+from caughtby.outcome import Case
+
+HITS = "__caughtby_hits__"  # the name, in builtins, of the table that probes write to
+SHARED = ""  # the scope of state that every test can see
+FULL_DISK = 213  # a worker's exit code when it cannot write its journal
+
+
+class Route(StrEnum):
+    """The ways to run a mutant, from the fastest to the one that defines the truth."""
+
+    SWAP = "swap"  # fork after collection, and replace the code of live functions
+    IMPORT = "import"  # fork before the project is imported
+    SPAWN = "spawn"  # start a new interpreter
+
+
+class Site(Struct, frozen=True, kw_only=True):
+    """Where and how one worker runs pytest."""
+
+    root: str  # the user's project, which is only ever read
+    run: str  # this run's scratch folder
+    pristine: str  # an unchanging copy of the project
+    folder: str  # this worker's files
+    tree: str  # this worker's copy of the project
+    temp: str
+    probed: bool
+    sources: tuple[str, ...]
+    import_roots: tuple[str, ...]
+    editable: bool  # Python would find the source in the user's tree by itself
+    project_names: tuple[str, ...]  # top-level modules that must come from `tree`
+    tests: tuple[str, ...]
+    pytest_args: tuple[str, ...]
+    seed: int
+    plain_asserts: bool
+
+    @property
+    def journal(self) -> str:
+        return f"{self.folder}/journal"
+
+    @property
+    def output(self) -> str:
+        return f"{self.folder}/output"
+
+    @property
+    def hits(self) -> str:
+        return f"{self.folder}/hits"
+
+    @property
+    def imports(self) -> str:
+        return f"{self.run}/imports"
+
+    @property
+    def examples(self) -> str:
+        return f"{self.run}/examples"
+
+
+class Swap(Struct, frozen=True):
+    """New code, or new defaults, for the live functions that were defined at one place."""
+
+    path: str
+    name: str
+    line: int
+    code: bytes = b""  # marshalled
+    defaults: bytes = b""  # marshalled {position or keyword: value}
+
+
+class Limits(Struct, frozen=True):
+    """A test may take `cpu` seconds of work and `idle` seconds of waiting, each plus `factor` times its usual."""
+
+    cpu: float
+    idle: float
+    factor: float = 0
+    memory: int = 0  # bytes; 0 for no limit
+
+
+class Job(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One run of pytest."""
+
+    limits: Limits
+    tests: tuple[str, ...] | None = None  # in this order; None for all, in pytest's order
+    files: tuple[str, ...] = ()  # collect only these
+    skip: tuple[str, ...] = ()
+    tolerate: tuple[str, ...] = ()  # run these, but disregard their failures
+    stop_at_first: bool = False
+    recheck: int = 0  # run a failing test again if it is among this many first
+    mutated: tuple[str, ...] = ()  # the files that are edited on disk
+    new_constants: bool = False  # let Hypothesis draw on the edited files' constants too
+    swaps: tuple[Swap, ...] = ()
+    replay: bool = False  # give property tests the examples that the survey recorded
+    max_examples: int = 0  # cut the other property tests short after this many
+    survey: bool = False
+    verbose: bool = False  # full tracebacks in the output, and shrunk examples
+    args: tuple[str, ...] = ()  # more arguments for pytest
+    usual: dict[str, float] | None = None  # seconds by test, "" for start-up; a server remembers them
+
+
+class Trace(Struct, omit_defaults=True):
+    """What some code did."""
+
+    hits: set[int] = set()  # probes
+    # "file:PATH", "dir:PATH", "exists:PATH", "env:NAME", "code:PATH:LINE" and "defaults:PATH:LINE"
+    reads: set[str] = set()
+    wrote: bool = False
+    spawned: bool = False
+    outside: bool = False  # used a port or a file that all workers share
+
+    def update(self, other: "Trace") -> None:
+        self.hits |= other.hits
+        self.reads |= other.reads
+        self.wrote |= other.wrote
+        self.spawned |= other.spawned
+        self.outside |= other.outside
+
+
+class Observed(Struct, omit_defaults=True):
+    """One test, on the unmutated code."""
+
+    case: Case
+    trace: Trace
+    sees: set[str] = set()  # scopes of state: SHARED, test files and wide fixtures
+    changes: set[str] = set()  # the scopes it left changed
+    memoises: bool = False  # it changed a functools cache
+    replay_seconds: float | None = None  # None if its examples cannot be replayed
+    chancy: bool = False  # it drew random numbers, started a thread or read a clock
+
+
+class Survey(Struct):
+    """The whole suite, on the unmutated code."""
+
+    tests: list[Observed]
+    startup: Trace  # everything outside the tests: imports, collection, the session's end
+    startup_seconds: float
+    peak_memory: int
+    loaded: set[str]  # project files imported before the first test
+    modules: set[str]  # project files imported at any time
+    constants: str  # a digest of what Hypothesis takes from the source
+    libraries: list[str]  # imported files outside the project and the standard library
+    strays: list[str]  # ways in which the source was reached other than through the copy
+
+
+class Started(Struct, array_like=True):
+    test: str
+
+
+class Failed(Struct, tag=True):
+    test: str
+    how: Literal["assertion", "crash", "timeout"]
+    message: str
+    position: int = 0  # tests that ran before it
+    steady: bool = False  # it failed again at once, or in a way that chance does not explain
+    at_import: bool = False
+    fatal: bool = False  # the session ended with it
+
+
+class Finished(Struct, tag=True, omit_defaults=True):
+    status: int = 0  # pytest's exit code
+    state: str = ""  # a digest of the changes that the passing tests left behind
+    trace: Trace | None = None
+    skipped: list[str] = []
+    collected: list[str] = []  # only for a survey or a verbose job
+    cut_short: list[str] = []
+    failed_again: list[str] = []
+    diverged: bool = False  # a replay went differently, so it says nothing
+    survey: Survey | None = None
+
+
+class Report(Struct, tag=True):
+    failures: list[Failed]
+    end: Finished | None  # None if the process died or was stopped
+    trouble: str = ""  # the harness or pytest itself failed
+    trace: Trace | None = None  # None if the copy has no probes
+
+
+class Ready(Struct, tag=True):
+    """A host has collected the tests."""
+
+    tests: list[str]
+    refusal: str = ""  # why it cannot fork
+    single_use: bool = False  # the project has hooks that undo its set-up when a session ends
+
+
+class Fork(Struct, tag=True):
+    """Asks the zygote for a server. A socket comes with it."""
+
+    site: Site
+    route: Route
+    preload: Literal["", "collected", "done"]  # how far to follow the survey's imports first

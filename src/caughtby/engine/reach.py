@@ -1,0 +1,111 @@
+"""From the survey: which tests can tell a mutant from the original, and how it may be run."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from caughtby.engine.probes import ProbedFile
+from caughtby.engine.protocol import SHARED, Observed, Survey, Swap
+from caughtby.engine.swaps import Swappable, prepare_swap
+from caughtby.mutant import Edit, Mutant
+
+
+@dataclass(frozen=True)
+class Plan:
+    tests: tuple[str, ...]  # those that reach the mutant, in pytest's order
+    swaps: tuple[Swap, ...] | None = None  # None if the project has to be imported afresh
+    probe: int = -1  # mutants with the same probe are in the same statement
+    unreached: bool = False
+
+
+class Reach:
+    def __init__(self, survey: Survey, probes: Mapping[str, ProbedFile]) -> None:
+        self.survey, self._probes = survey, probes
+        self.tests: dict[str, Observed] = {test.case.id: test for test in survey.tests}
+        self.names = tuple(self.tests)
+        self._position = {name: index for index, name in enumerate(self.tests)}
+        self._by_mark: dict[int | str, list[str]] = defaultdict(list)  # by probe, or by what was read
+        self._writers: dict[str, list[str]] = defaultdict(list)
+        for name, test in self.tests.items():
+            for mark in (*test.trace.hits, *test.trace.reads):
+                self._by_mark[mark].append(name)
+            for scope in test.changes:
+                self._writers[scope].append(name)
+        self._at_startup: set[int | str] = {*survey.startup.hits, *survey.startup.reads}
+        self._reaching: dict[frozenset[int | str], tuple[str, ...]] = {}
+        self._prepared: dict[tuple[str, ...], tuple[str, ...]] = {}
+
+    def plan(self, mutant: Mutant) -> Plan:
+        marks: set[int | str] = set()
+        swaps: list[Swap] | None = []
+        probe = -1
+        for edit in mutant.edits:
+            probed = self._probes.get(edit.file.path)
+            if not probed or not probed.code:
+                return Plan(self.names)
+            swappable = prepare_swap(probed, edit, within_statement=not mutant.named)
+            own = self._marks(probed, edit, swappable, named=mutant.named)
+            marks |= own
+            if swaps is not None and swappable and self._holds(swappable, own, edit):
+                swaps += swappable.swaps
+                probe = swappable.probe
+            else:
+                swaps = None
+        if not self._at_startup.isdisjoint(marks):
+            return Plan(self.names)
+        tests = self._reached_by(frozenset(marks))
+        if tests and swaps is None:
+            return Plan(self.names)
+        return Plan(tests, tuple(swaps or ()), probe, unreached=not tests)
+
+    def _marks(
+        self, probed: ProbedFile, edit: Edit, swappable: Swappable | None, *, named: bool
+    ) -> set[int | str]:
+        """If none of these happens, the edit makes no difference."""
+        marks: set[int | str] = {f"file:{edit.file.path}"}
+        if swappable:
+            return marks | {swappable.probe, *swappable.readers}
+        statement = None if named else probed.enclosing(edit.start, edit.end)
+        # An edit within a function that cannot be swapped may have changed what kind of function it is.
+        return marks | {statement.ancestry()[0].probe if statement else probed.first}
+
+    def _holds(self, swappable: Swappable, marks: set[int | str], edit: Edit) -> bool:
+        moves_lines = edit.text.count("\n") != edit.file.text.count("\n", edit.start, edit.end)
+        source_is_read = f"file:{edit.file.path}" in self._by_mark
+        return self._at_startup.isdisjoint(marks | swappable.suspended) and not (
+            moves_lines and source_is_read
+        )
+
+    def _reached_by(self, marks: frozenset[int | str]) -> tuple[str, ...]:
+        if marks not in self._reaching:
+            self._reaching[marks] = self.in_order(
+                name for mark in marks for name in self._by_mark.get(mark, ())
+            )
+        return self._reaching[marks]
+
+    def in_order(self, tests: Iterable[str]) -> tuple[str, ...]:
+        return tuple(sorted(set(tests), key=self._position.__getitem__))
+
+    def prepared(self, tests: tuple[str, ...]) -> tuple[str, ...]:
+        """These tests in pytest's order, after every earlier test that leaves state which they can see."""
+        if tests not in self._prepared:
+            needed, pending = set(tests), list(tests)
+            done_before: dict[str, int] = {}
+            while pending:
+                name = pending.pop()
+                position = self._position[name]
+                for scope in (SHARED, *self.tests[name].sees) if self._writers else ():
+                    if position > done_before.get(scope, -1):
+                        done_before[scope] = position
+                        earlier = (
+                            other
+                            for other in self._writers.get(scope, ())
+                            if self._position[other] < position
+                        )
+                        pending += (new := set(earlier) - needed)
+                        needed |= new
+            self._prepared[tests] = self.in_order(needed)
+        return self._prepared[tests]
+
+    def up_to(self, test: str) -> tuple[str, ...]:
+        return self.names[: self._position[test] + 1]

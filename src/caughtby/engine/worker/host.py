@@ -1,0 +1,133 @@
+"""Collects the tests once, then forks for each job and swaps the mutant into the live functions."""
+
+import gc
+import marshal
+import os
+import stat
+import threading
+import types
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+import psutil
+import pytest
+
+from caughtby.engine.protocol import Ready, Site, Swap
+from caughtby.engine.worker.preload import Follower
+from caughtby.engine.worker.properties import Example
+from caughtby.engine.worker.server import Channel, serve_by_forking
+from caughtby.engine.worker.watched import WatchedSession
+
+
+class HostSession(WatchedSession):
+    def __init__(self, site: Site, channel: Channel, follower: Follower) -> None:
+        super().__init__(site)
+        self._channel, self._follower = channel, follower
+        self._inherited = set(_open_files())
+
+    def collected(self, session: pytest.Session) -> None:
+        self.recorder.take()
+        with self.recorder.paused():
+            self._follower.follow(self.site, "done", self._channel.is_open)
+            refusal = self._reason_not_to_fork()
+            self.properties.constants()
+            with suppress(OSError):
+                examples = Path(self.site.examples).read_bytes()
+                self.properties.recordings = msgspec.msgpack.decode(examples, type=dict[str, list[Example]])
+            super().collected(session)
+            functions = self._live_functions()
+            single_use = self._has_closing_hooks(session.config)
+            offsets = {
+                fd: os.lseek(fd, 0, os.SEEK_CUR) for fd, mode in _open_files().items() if stat.S_ISREG(mode)
+            }
+            sizes = {fd: os.fstat(fd).st_size for fd in offsets if fd in (1, 2) or os.fstat(fd).st_nlink == 0}
+
+            def rewind() -> None:
+                """Forks share open files, such as those that pytest captures output in."""
+                for fd, size in sizes.items():
+                    if os.fstat(fd).st_size != size:
+                        os.ftruncate(fd, size)
+                for fd, offset in offsets.items():
+                    os.lseek(fd, offset, os.SEEK_SET)
+
+            gc.freeze()  # a collection would touch, and so copy, every page in every child
+            self._channel.send(Ready(list(self.names.values()), refusal, single_use))
+            taken = None if refusal else serve_by_forking(self.site, self._channel, rewind)
+            if taken is None:
+                return
+            self.take(*taken)
+            self.properties.forget_if_constants_changed()
+            for swap in taken[0].swaps:
+                for function in functions.get((swap.path, swap.name, swap.line), ()):
+                    _apply(swap, function)
+
+    def ran(self, item: pytest.Item) -> None:
+        self.left_behind(item)
+
+    def abandon(self, session: pytest.Session) -> None:
+        with suppress(BaseException):
+            session._setupstate.teardown_exact(None)  # fixtures may hold things outside this process
+        self.conclude()
+
+    def complete(self) -> None:
+        self.end.state = self.watch.digest
+        super().complete()
+
+    def _reason_not_to_fork(self) -> str:
+        if self.recorder.take().hits:
+            return "a library runs the project's code when it is imported"
+        if threading.active_count() > 1:
+            return "importing the project starts a thread"
+        if psutil.Process().children():
+            return "importing the project starts a process"
+        opened = [mode for fd, mode in _open_files().items() if fd not in self._inherited]
+        if any(stat.S_ISSOCK(mode) or stat.S_ISFIFO(mode) for mode in opened):
+            return "importing the project opens a socket or a pipe"
+        return ""
+
+    def _has_closing_hooks(self, config: pytest.Config) -> bool:
+        hooks = [
+            *config.hook.pytest_sessionfinish.get_hookimpls(),
+            *config.hook.pytest_unconfigure.get_hookimpls(),
+        ]
+        codes = (getattr(hook.function, "__code__", None) for hook in hooks)
+        return any(code and code.co_filename.startswith(self.site.tree) for code in codes)
+
+    def _live_functions(self) -> dict[tuple[str, str, int], list[types.FunctionType]]:
+        functions = defaultdict(list)
+        for value in gc.get_objects():
+            if type(value) is types.FunctionType and (code := value.__code__).co_filename.startswith(
+                self.site.tree
+            ):
+                functions[self._relative(code.co_filename), code.co_name, code.co_firstlineno].append(value)
+        return functions
+
+
+def _apply(swap: Swap, function: types.FunctionType) -> None:
+    if swap.code:
+        function.__code__ = _located(marshal.loads(swap.code), function.__code__.co_filename)
+        return
+    changed = marshal.loads(swap.defaults)
+    if function.__defaults__:
+        function.__defaults__ = tuple(
+            changed.get(index, old) for index, old in enumerate(function.__defaults__)
+        )
+    if function.__kwdefaults__:
+        function.__kwdefaults__ = {
+            name: changed.get(name, old) for name, old in function.__kwdefaults__.items()
+        }
+
+
+def _located(code: types.CodeType, file: str) -> types.CodeType:
+    inner = tuple(_located(item, file) if type(item) is types.CodeType else item for item in code.co_consts)
+    return code.replace(co_filename=file, co_consts=inner)
+
+
+def _open_files() -> dict[int, int]:
+    modes = {}
+    for name in os.listdir("/proc/self/fd"):
+        with suppress(OSError):
+            modes[int(name)] = os.fstat(int(name)).st_mode
+    return modes

@@ -1,0 +1,243 @@
+"""Records what the code in a probed copy does: the statements it runs, and the files and variables it reads."""
+
+import builtins
+import mmap
+import os
+import sys
+import types
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import wraps
+from typing import Any
+
+from caughtby.engine.protocol import HITS, Site, Trace
+
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
+_CHANGES_TO_FILES = ("os.mkdir", "os.remove", "os.rmdir", "os.chmod", "os.truncate", "os.utime")
+_SPAWNS = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn", "os.fork", "os.forkpty")
+_IMPORTERS = ("importlib._bootstrap", "_frozen_importlib", "importlib.metadata.", "_pytest.")
+# These read source and code objects only to describe them to a person.
+_DESCRIBERS = (
+    "doctest.",
+    "traceback.",
+    "warnings.",
+    "logging.",
+    "_pytest._code.",
+    "_pytest.doctest.",
+    "hypothesis.",
+)
+_SIGNATURE_READERS = ("inspect.", "typing.", "asyncio.", "unittest.", "_pytest.", "pluggy.", *_DESCRIBERS)
+_GO_BETWEENS = (
+    *("caughtby.engine.", "os.", "genericpath.", "posixpath.", "ntpath.", "pathlib.", "glob."),
+    *("tokenize.", "linecache.", "inspect."),
+)
+_getcwd = os.getcwd  # tests may replace it
+
+
+class Recorder:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._tree = site.tree + os.sep
+        self._sources = set(site.sources)
+        self._private = (site.temp, os.path.dirname(site.run), "/proc/", "/sys/", "/dev/")
+        self._libraries = tuple(prefix + os.sep for prefix in (sys.prefix, sys.base_prefix))
+        with open(site.hits, "r+b") as file:
+            self._table = mmap.mmap(file.fileno(), 0)
+        setattr(builtins, HITS, self._table)
+        self._trace = Trace()
+        self._written: dict[str, None] = {}
+        self._has_own_port = False
+        self.opened: set[str] = set()  # project files, whoever opened them
+        self.strays: list[str] = []
+        self.before_spawn: Callable[[], None] = lambda: None
+        self._handlers: dict[str, Callable[..., None]] = {
+            "open": self._on_open,
+            "sqlite3.connect": lambda path: path in (":memory:", "") or self._on_open(path, None, os.O_RDWR),
+            "os.listdir": self._on_list,
+            "os.scandir": self._on_list,
+            "socket.bind": self._on_bind,
+            "socket.connect": self._on_connect,
+            **dict.fromkeys(
+                ("os.rename", "os.link", "os.symlink"), lambda _, path, *rest: self._on_write(path)
+            ),
+            **dict.fromkeys(_CHANGES_TO_FILES, self._on_write),
+            **dict.fromkeys(_SPAWNS, self._on_spawn),
+        }
+        self._active = self._handlers.copy()
+        self._install()
+
+    def watch_introspection(self) -> None:
+        self._handlers["object.__getattr__"] = self._active["object.__getattr__"] = self._on_getattr
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        was_active = bool(self._active)
+        self._active.clear()
+        try:
+            yield
+        finally:
+            if was_active:
+                self._active.update(self._handlers)
+
+    def collect_hits(self) -> bool:
+        """Move the marks from the table to the trace. True if there were any."""
+        table = self._table
+        first = hit = table.find(b"\1", 0)
+        while hit >= 0:
+            self._trace.hits.add(hit)
+            table[hit] = 0
+            hit = table.find(b"\1", hit + 1)
+        return first >= 0
+
+    def take(self) -> Trace:
+        """What happened since the last call."""
+        self.collect_hits()
+        trace, self._trace = self._trace, Trace()
+        return trace
+
+    def note_read(self, path: str) -> None:
+        self._trace.reads.add(f"file:{path}")
+
+    def files_left(self, own_folder: str) -> list[bytes]:
+        """The contents of the files written since the last call that are still there, outside a test's own folder."""
+        left = []
+        for path in self._written:
+            if not path.startswith(own_folder) and os.path.isfile(path):
+                with suppress(OSError), open(path, "rb") as file:
+                    name = path.removeprefix(self._tree) if path.startswith(self._tree) else ""
+                    left.append(os.fsencode(name) + b"\0" + file.read(1 << 22))
+        self._written.clear()
+        return left
+
+    def _install(self) -> None:
+        find = self._active.get
+
+        def audit(event: str, args: tuple[Any, ...]) -> None:
+            if handler := find(event):
+                with suppress(
+                    TypeError, ValueError, OSError
+                ):  # bad arguments are for the real call to report
+                    handler(*args)
+
+        sys.addaudithook(audit)
+        # Python raises no audit event for these.
+        self._note_calls(os, "stat", lambda path=None, *_: self._on_read("exists", path))
+        self._note_calls(os, "access", lambda path=None, *_: self._on_read("exists", path))
+        self._note_calls(
+            type(os.environ), "__getitem__", lambda _, name: self._trace.reads.add(f"env:{name}")
+        )
+        with suppress(ImportError):
+            import _posixsubprocess  # how multiprocessing starts an interpreter
+
+            self._note_calls(_posixsubprocess, "fork_exec", self._on_spawn)
+
+    def _note_calls(self, owner: Any, name: str, note: Callable[..., None]) -> None:
+        original = getattr(owner, name)
+
+        @wraps(original)
+        def noted(*args: Any, **kwargs: Any) -> Any:
+            if self._active:
+                with suppress(TypeError, ValueError, OSError):
+                    note(*args)
+            return original(*args, **kwargs)
+
+        # A built-in function does not bind when a class holds it, so its stand-in must not either.
+        stand_in = noted if isinstance(original, types.FunctionType) else staticmethod(noted)
+        for supported in (
+            os.supports_fd,
+            os.supports_dir_fd,
+            os.supports_follow_symlinks,
+            os.supports_effective_ids,
+        ):
+            if original in supported:
+                supported.add(stand_in)
+        setattr(owner, name, stand_in)
+
+    def _name(self, path: Any) -> str | None:
+        """Relative for a project file, absolute for another, None for one that cannot matter."""
+        full = _absolute(path)
+        if "__pycache__" in full:
+            return None
+        if (full + os.sep).startswith(self._tree):
+            return full[len(self._tree) :].replace(os.sep, "/") or "."
+        return None if full.startswith((*self._private, *self._libraries)) else full
+
+    def _on_read(self, kind: str, path: Any) -> None:
+        if (name := self._name(path)) and not _called_for((*_IMPORTERS, *_DESCRIBERS)):
+            self._trace.reads.add(f"{kind}:{name}")
+
+    def _on_list(self, path: Any) -> None:
+        self._on_read("dir", path or ".")
+
+    def _on_open(self, path: Any, _mode: object, flags: int) -> None:
+        if isinstance(path, int):
+            return
+        if flags & _WRITING:
+            self._on_write(path)
+        if not flags & (os.O_WRONLY | os.O_TRUNC) and (name := self._name(path)):
+            self.opened.add(name)
+            if name in self._sources:
+                if not _called_for(_DESCRIBERS):
+                    self.note_read(name)
+            elif not (name.endswith(".py") and _called_for((*_IMPORTERS, *_DESCRIBERS))):
+                self.note_read(name)  # modules are accounted for as modules
+
+    def _on_write(self, path: Any, *rest: object) -> None:
+        full = "" if isinstance(path, int) else _absolute(path)
+        if not full or full.startswith(("/dev/", "/proc/")) or "__pycache__" in full:
+            return
+        if full.startswith((self._tree, self._site.temp)):
+            self._trace.wrote = True
+        elif self._name(full):
+            self._trace.outside = True
+        else:
+            return
+        self._written[full] = None
+
+    def _on_spawn(self, _program: object = None, command: object = (), *_: object) -> None:
+        if not self._trace.spawned:
+            self._trace.spawned = True
+            self.before_spawn()
+        if self._site.editable and isinstance(command, list) and {"-I", "-E"} & set(map(str, command[1:3])):
+            text = " ".join(map(str, command[1:]))
+            if any(name in text for name in self._site.project_names):
+                self.strays.append(f"a test runs `python {text[:60]}`, which ignores PYTHONPATH")
+
+    def _on_bind(self, _socket: object, address: object) -> None:
+        if isinstance(address, tuple):
+            self._has_own_port |= address[1] == 0
+            self._trace.outside |= address[1] != 0
+
+    def _on_connect(self, _socket: object, address: object) -> None:
+        # Tests that let the system choose a port are taken to be calling their own server.
+        self._trace.outside |= isinstance(address, tuple) and not self._has_own_port
+
+    def _on_getattr(self, owner: Any, name: str) -> None:
+        if type(owner) is not types.FunctionType:
+            return
+        with self.paused():
+            code = owner.__code__
+            if code.co_filename.startswith(self._tree):
+                place = f"{self._name(code.co_filename)}:{code.co_firstlineno}"
+                if name != "__code__":
+                    self._trace.reads.add(f"defaults:{place}")
+                elif not f"{sys._getframe(2).f_globals.get('__name__')}.".startswith(_SIGNATURE_READERS):
+                    self._trace.reads.add(f"code:{place}")
+
+
+def _absolute(path: Any) -> str:
+    text = os.fsdecode(path)
+    return os.path.normpath(text if os.path.isabs(text) else os.path.join(_getcwd(), text))
+
+
+def _called_for(modules: tuple[str, ...]) -> bool:
+    """Whether the nearest caller that is more than a go-between belongs to one of these modules."""
+    frame: types.FrameType | None = sys._getframe(1)
+    while frame:
+        name = f"{frame.f_globals.get('__name__')}."
+        if name.startswith(modules):
+            return True
+        if not name.startswith(_GO_BETWEENS):
+            return False
+        frame = frame.f_back
+    return False

@@ -1,0 +1,194 @@
+"""Runs the whole suite once, in order and unmutated, and notes what each test reaches."""
+
+import linecache
+import os
+import random
+import re
+import sys
+import sysconfig
+import threading
+import time
+import zlib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import psutil
+import pytest
+
+from caughtby.engine.protocol import Observed, Site, Survey, Trace
+from caughtby.engine.worker.failures import printable
+from caughtby.engine.worker.preload import ImportLog
+from caughtby.engine.worker.watch import namespace_of, project_path
+from caughtby.engine.worker.watched import WatchedSession, scope_of
+from caughtby.layout import walk
+from caughtby.outcome import Case
+
+_KINDS = {"unit", "property", "boundary", "golden"}
+_NOT_KINDS = {"parametrize", "skip", "skipif", "xfail", "usefixtures", "filterwarnings", "hypothesis"}
+_CHANCE = re.compile(
+    rb"\b(time|datetime|secrets|uuid|urandom|getpid|SystemRandom|Random\(\)|default_rng\(\))"
+)
+_clock = time.perf_counter  # tests may freeze time
+
+
+class SurveySession(WatchedSession):
+    def __init__(self, site: Site) -> None:
+        self._began = _clock()
+        self._access = _AccessTimes(site.tree)
+        self._imports = ImportLog(site)
+        super().__init__(site)
+        self._imports.start()
+        self.recorder.watch_introspection()
+        self.recorder.before_spawn = self._note_unseen_reads
+        self.properties.source_ran = self.recorder.collect_hits
+        self._survey = Survey([], Trace(), 0, 0, set(), set(), "", [], [])
+        self._trace = Trace()
+        self._fixture_traces: dict[str, tuple[Trace, float]] = {}
+        self._setting_up: list[tuple[Trace, float]] = []
+        self._process = psutil.Process()
+        self._by_all: set[str] = set()
+
+    def collected(self, session: pytest.Session) -> None:
+        self._imports.mark("collected")
+        self._survey.startup = self._take()
+        self._survey.startup_seconds = _clock() - self._began
+        self._survey.loaded = self._project_modules()
+        super().collected(session)
+        self.recorder.take()
+
+    def starting(self, item: pytest.Item) -> None:
+        linecache.clearcache()  # or a second reader of the source would go unnoticed
+        self._trace, self._random, self._setup_seconds = Trace(), random.getstate(), 0.0
+        self._threads, self._started = threading._counter(), _clock()  # type: ignore[attr-defined]
+
+    def widening(self, fixture: pytest.FixtureDef[Any], *, begun: bool) -> None:
+        trace = self._take()
+        self._trace.update(trace)
+        for outer, _ in self._setting_up:
+            outer.update(trace)
+        if not begun:
+            self._setting_up.append((Trace(), _clock()))
+            return
+        own, started = self._setting_up.pop()
+        own.update(self._fixture_traces.get(scope_of(fixture), (Trace(), 0))[0])
+        self._fixture_traces[scope_of(fixture)] = own, _clock() - started
+        self._setup_seconds += 0 if self._setting_up else _clock() - started
+
+    def ran(self, item: pytest.Item) -> None:
+        seconds, trace, name = _clock() - self._started - self._setup_seconds, self._trace, self.names[item]
+        trace.update(self._take())
+        for scope in self.fixtures & self._fixture_traces.keys():
+            trace.update(self._fixture_traces[scope][0])
+            seconds += self._fixture_traces[scope][1]
+        sees, changes, memoises = self.left_behind(item)
+        with self.recorder.paused():
+            observed = Observed(self._case(item, seconds), trace, sees, changes, memoises)
+            observed.chancy = (
+                trace.spawned
+                or trace.outside
+                or random.getstate() != self._random
+                or threading._counter() > self._threads + 1  # type: ignore[attr-defined]
+                or _mentions_chance(item.path)
+            )
+        if changes:
+            self.properties.recordings.pop(name, None)
+        if name in self.properties.recordings:
+            observed.replay_seconds = seconds - self.properties.engine_seconds + self.properties.body_seconds
+        self._survey.tests.append(observed)
+        if seconds > 0.02 or len(self._survey.tests) == 1:
+            with self.recorder.paused():
+                self._survey.peak_memory = max(self._survey.peak_memory, self._process.memory_info().rss)
+
+    def complete(self) -> None:
+        survey = self._survey
+        survey.startup.update(self._take())
+        self._note_unseen_reads()
+        with self.recorder.paused():
+            survey.startup.reads |= {f"file:{path}" for path in self._by_all}
+            survey.modules = self._project_modules()
+            survey.constants = str(zlib.crc32(ascii(self.properties.constants()).encode()))
+            survey.strays = self.recorder.strays
+            standard = sysconfig.get_path("stdlib") + os.sep
+            for module in list(sys.modules.values()):
+                file = namespace_of(module).get("__file__")
+                if not isinstance(file, str) or file.startswith((self.site.run, self.site.temp)):
+                    continue
+                if (path := project_path(module, self.site.root + os.sep)) in self.site.sources:
+                    survey.strays.append(f"{path} is imported by its absolute path")
+                if not file.startswith(standard) or "-packages" in file:
+                    survey.libraries.append(printable(file))
+            Path(self.site.examples).write_bytes(msgspec.msgpack.encode(self.properties.recordings))
+        for trace in (survey.startup, *(test.trace for test in survey.tests)):
+            trace.reads = set(map(printable, trace.reads))
+        self.end.survey = survey
+
+    def _take(self) -> Trace:
+        trace = self.recorder.take()
+        if trace.spawned:
+            with self.recorder.paused():
+                trace.reads |= {f"file:{path}" for path in self._access.read_since_last()}
+        return trace
+
+    def _note_unseen_reads(self) -> None:
+        """Files that C code read: nothing tells which test it was."""
+        with self.recorder.paused():
+            read = self._access.read_since_last()
+            self._by_all |= {path for path in read - self.recorder.opened if not path.endswith(".py")}
+
+    def _project_modules(self) -> set[str]:
+        return {project_path(module, self.site.tree + os.sep) for module in list(sys.modules.values())} - {""}
+
+    def _case(self, item: pytest.Item, seconds: float) -> Case:
+        kinds = {mark.name for mark in item.iter_markers()} - _NOT_KINDS
+        if self.properties.used and _KINDS.isdisjoint(kinds):
+            kinds.add("property")
+        doc = item.obj.__doc__ if isinstance(item, pytest.Function) else None
+        return Case(
+            self.names[item],
+            printable(self._files[item]),
+            (item.location[1] or 0) + 1,
+            tuple(sorted(kinds)),
+            printable(doc.strip().partition("\n")[0]) if isinstance(doc, str) else "",
+            generated=self.properties.used,
+            skipped=self.names[item] in self.end.skipped[-1:],
+            seconds=seconds,
+        )
+
+
+@cache
+def _mentions_chance(path: Path) -> bool:
+    return path.is_file() and bool(_CHANCE.search(path.read_bytes()))
+
+
+class _AccessTimes:
+    """Tells which files of the copy were read, by anyone, where the file system keeps access times."""
+
+    def __init__(self, tree: str) -> None:
+        self._files = {
+            path: entry.path for path, entry in walk(Path(tree)) if entry.is_file(follow_symlinks=False)
+        }
+        self._works = False
+        for file in self._files.values():
+            self._reset(file)
+        for file in self._files.values():
+            if os.path.getsize(file):
+                with open(file, "rb") as sample:
+                    sample.read(1)
+                self._works = os.stat(file).st_atime > 1
+                self._reset(file)
+                break
+
+    def read_since_last(self) -> set[str]:
+        read = set()
+        for path, file in self._files.items():
+            if not self._works or not os.path.exists(file):
+                read.add(path)
+            elif os.stat(file).st_atime > 1:
+                read.add(path)
+                self._reset(file)
+        return read
+
+    def _reset(self, file: str) -> None:
+        os.utime(file, ns=(10**9, os.stat(file).st_mtime_ns))

@@ -1,0 +1,314 @@
+"""Notices when a test leaves state behind for later tests, and digests what it left.
+
+Running only the tests that reach a mutant is sound only while tests do not talk to each other. They can, through
+anything that the project's modules or a wide fixture hold, and through the process itself.
+"""
+
+import builtins
+import functools
+import gc
+import hashlib
+import locale
+import logging
+import marshal
+import os
+import sys
+import types
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from operator import is_not
+from typing import Any
+
+from caughtby.engine.protocol import SHARED
+from caughtby.engine.worker.opaque import reader_for
+
+MAX_OBJECTS = 300_000
+
+_ATOMS = frozenset({int, float, complex, bool, str, bytes, type(None), type(...)})
+_FIXED = (tuple, frozenset, type, types.FunctionType, types.MethodType, property, staticmethod, classmethod)
+_SEALED = (
+    types.FrameType,
+    types.TracebackType,
+    types.CodeType,
+    types.ModuleType,
+    logging.Logger,
+    logging.Handler,
+)
+_TOOLS = frozenset(
+    {"_pytest", "pytest", "pluggy", "hypothesis", "typing", "_abc", "_frozen_importlib_external"}
+)
+# Python and the test frameworks write these for their own use.
+_BOOKKEEPING = frozenset({
+    "__builtins__", "__spec__", "__loader__", "__warningregistry__", "__slotnames__", "__annotations__",
+    "tearDown_exceptions", "_class_cleanups", "_classSetupFailed", "_value2member_map_", "_inverted_",
+})  # fmt: skip
+_MEMO = type(functools.cache(id))
+
+
+@dataclass
+class _Group:
+    """The objects of one scope, and what each held when last looked at."""
+
+    objects: list[Any] = field(default_factory=list)
+    contents: list[list[Any]] = field(default_factory=list)
+    flat: list[Any] = field(default_factory=list)
+    opaque: list[tuple[Any, Any]] = field(default_factory=list)
+    values: list[object] = field(default_factory=list)
+    links: set[str] = field(default_factory=set)  # other scopes that can be reached from here
+    known: list[Any] = field(default_factory=list)  # keeps ids from being used again
+
+
+class Watch:
+    def __init__(self, tree: str, test_files: set[str]) -> None:
+        self._tree, self._test_files = tree + os.sep, test_files
+        self._groups = {SHARED: _Group()}
+        self._owners: dict[int, tuple[str, int]] = {}  # by id: scope and serial number
+        self._memos: set[int] = set()
+        self._shallow: set[int] = set()
+        self._modules: dict[str, str] = {}  # the project's, with their scopes
+        self._seen_modules: set[str] = set()
+        self._module_count = 0
+        self._tokens: list[object] = []
+        self._digest = hashlib.blake2b(digest_size=12)
+        self._cover_new_modules()
+        self._process = _process_state()
+        self._tokens.clear()
+        self.digest = ""
+
+    def cover(self, scope: str, values: Iterable[object]) -> None:
+        """Start watching more values, without counting that as a change."""
+        group = self._groups.setdefault(scope, _Group())
+        count, mark = len(group.objects), len(self._tokens)
+        self._adopt(scope, list(values))
+        group.flat += gc.get_referents(*group.objects[count:])
+        del self._tokens[mark:]
+
+    def drop(self, scope: str) -> None:
+        for value in self._groups.pop(scope, _Group()).known:
+            del self._owners[id(value)]
+
+    def visible_from(self, scopes: Iterable[str]) -> set[str]:
+        visible, pending = set(), [SHARED, *scopes]
+        while pending:
+            if (scope := pending.pop()) in self._groups and scope not in visible:
+                visible.add(scope)
+                pending += self._groups[scope].links
+        return visible
+
+    def changes(self, scopes: set[str], files: list[bytes]) -> tuple[set[str], bool]:
+        """The scopes that changed since the last call, and whether a functools cache did."""
+        changed, memoised = set(), False
+        for scope in sorted(scopes & self._groups.keys()):
+            for value in self._changed_objects(scope):
+                if id(value) in self._memos:
+                    memoised = True
+                else:
+                    changed.add(scope)
+        process = _process_state()
+        if self._cover_new_modules() | (process != self._process) or files:
+            changed.add(SHARED)
+            self._tokens += [repr(process), files]
+            self._process = process
+        if len(self._owners) > MAX_OBJECTS:  # too much to follow, so assume the worst
+            changed.add(SHARED)
+            self._tokens.append(os.urandom(8))
+        if self._tokens or self.digest:
+            self._digest.update(marshal.dumps(self._tokens, 2))
+            self.digest = self._digest.hexdigest()
+            self._tokens.clear()
+        return changed, memoised
+
+    def _changed_objects(self, scope: str) -> list[object]:
+        group = self._groups[scope]
+        changed = []
+        for index, (value, read) in enumerate(group.opaque):
+            if (now := read(value)) != group.values[index]:
+                group.values[index] = now
+                self._tokens += [index, repr(now)]
+                changed.append(value)
+        flat = gc.get_referents(*group.objects)
+        if len(flat) == len(group.flat) and not any(map(is_not, flat, group.flat)):
+            return changed
+        for index in range(len(group.objects)):
+            value = group.objects[index]
+            if not _same(contents := self._contents(value), group.contents[index]):
+                group.contents[index] = contents
+                self._tokens += [scope, index]
+                self._adopt(scope, contents, deep=id(value) not in self._shallow)
+                changed.append(value)
+        group.flat = gc.get_referents(*group.objects)
+        return changed
+
+    def _cover_new_modules(self) -> bool:
+        if len(sys.modules) == self._module_count:
+            return False
+        self._module_count = len(sys.modules)
+        found = []
+        for name in sorted(sys.modules.keys() - self._seen_modules):
+            self._seen_modules.add(name)
+            if path := project_path(sys.modules[name], self._tree):
+                self._modules[name] = path if path in self._test_files else SHARED
+                found.append((self._modules[name], namespace_of(sys.modules[name])))
+        fresh = [(scope, names) for scope, names in found if id(names) not in self._owners]
+        for scope, names in fresh:
+            self._groups.setdefault(scope, _Group())
+            self._register(scope, names)
+        for scope, names in sorted(fresh, key=lambda pair: pair[0]):  # shared objects are claimed first
+            self._adopt(scope, self._keep(scope, names))
+        for scope in {scope for scope, _ in fresh}:
+            self._groups[scope].flat = gc.get_referents(*self._groups[scope].objects)
+        return bool(fresh)
+
+    def _register(self, scope: str, value: object) -> None:
+        self._owners[id(value)] = (scope, len(self._groups[scope].known))
+        self._groups[scope].known.append(value)
+
+    def _keep(self, scope: str, value: object) -> list[Any]:
+        contents = self._contents(value)
+        self._groups[scope].objects.append(value)
+        self._groups[scope].contents.append(contents)
+        return contents
+
+    def _adopt(self, scope: str, values: list[Any], *, deep: bool = True) -> None:
+        """Watch everything new that these values lead to, and describe it in the digest."""
+        group, tokens, pending = self._groups[scope], self._tokens, list(values)
+        while pending and len(self._owners) <= MAX_OBJECTS:
+            kind = type(value := pending.pop())
+            if kind in _ATOMS:
+                tokens.append(value)
+                continue
+            if owner := self._owners.get(id(value)):
+                tokens.append(owner)
+                group.links.add(owner[0])
+                continue
+            tokens.append(_label(value))
+            if not deep:
+                continue
+            if issubclass(kind, types.ModuleType):
+                self._adopt_module(scope, value)
+                continue
+            if read := reader_for(kind):
+                self._register(scope, value)
+                group.opaque.append((value, read))
+                group.values.append(read(value))
+                tokens.append(repr(group.values[-1]))
+            elif not self._is_sealed(value):
+                self._register(scope, value)
+                if kind is _MEMO:
+                    parts = [part for part in gc.get_referents(value) if type(part) is dict]
+                    self._memos.update(id(part) for part in (value, *parts) if part is not vars(value))
+                fixed = issubclass(kind, _FIXED) and (kind in _FIXED or issubclass(kind, type))
+                contents = self._contents(value) if fixed else self._keep(scope, value)
+                tokens.append(len(contents))
+                pending += contents
+
+    def _adopt_module(self, scope: str, module: types.ModuleType) -> None:
+        names = namespace_of(module)
+        if owner := self._owners.get(id(names)):
+            self._groups[scope].links.add(owner[0])
+        elif not project_path(module, self._tree) and names.get("__name__") not in (
+            "sys",
+            "builtins",
+            *_TOOLS,
+        ):
+            # Of a library, watch only the surface: its names, and the plain containers among the public ones.
+            public = [
+                item for name, item in names.items() if type(item) in (dict, list, set) and name[:1] != "_"
+            ]
+            count = len(self._groups[SHARED].objects)
+            for surface in (names, *public):
+                if id(surface) not in self._owners:
+                    self._register(SHARED, surface)
+                    self._shallow.add(id(surface))
+                    self._keep(SHARED, surface)
+            self._groups[SHARED].flat += gc.get_referents(*self._groups[SHARED].objects[count:])
+
+    def _is_sealed(self, value: Any) -> bool:
+        kind = type(value)
+        if issubclass(kind, type):
+            return _module_of(value) not in self._modules
+        if kind is types.FunctionType:
+            return "is_hypothesis_test" in vars(value) or value.__qualname__.startswith("singledispatch.")
+        return issubclass(kind, _SEALED) or _module_of(kind).partition(".")[0] in _TOOLS
+
+    def _contents(self, value: Any) -> list[Any]:
+        if type(value) is dict:
+            hidden = "_" if id(value) in self._shallow else "_hypothesis"
+            return [
+                part
+                for key, item in list(value.items())
+                if type(key) is not str or not (key in _BOOKKEEPING or key.startswith(hidden))
+                if hidden != "_" or not issubclass(type(item), types.ModuleType)
+                for part in (key, item)
+            ]
+        if type(value) is types.FunctionType:
+            vars(value)  # made on first use, which must not look like a change
+            outside = value.__builtins__, value.__globals__, value.__annotations__  # type: ignore[attr-defined]
+            parts = [part for part in gc.get_referents(value) if all(part is not other for other in outside)]
+            return parts + [value.__globals__] * (id(value.__globals__) in self._owners)
+        keys = list(dict.keys(value)) if issubclass(type(value), dict) else []
+        return keys + gc.get_referents(value)
+
+
+def namespace_of(module: object) -> dict[str, Any]:
+    """Without waking a lazy module."""
+    try:
+        return object.__getattribute__(module, "__dict__")  # type: ignore[no-any-return]
+    except AttributeError:
+        return {}
+
+
+def project_path(module: object, prefix: str) -> str:
+    file = namespace_of(module).get("__file__")
+    inside = isinstance(file, str) and file.startswith(prefix)
+    return str(file).removeprefix(prefix).replace(os.sep, "/") if inside else ""
+
+
+def _module_of(kind: type) -> str:
+    return (
+        str(type.__dict__["__module__"].__get__(kind))
+        if "__module__" in vars(kind) or not kind.__flags__ & 512
+        else ""
+    )
+
+
+def _same(new: list[Any], old: list[Any]) -> bool:
+    return len(new) == len(old) and all(
+        a is b or (type(a) is type(b) and type(a) in (str, bytes, int) and a == b)
+        for a, b in zip(new, old, strict=True)
+    )
+
+
+def _label(value: Any) -> object:
+    kind = type(value)
+    if kind is types.CodeType:
+        # A closure or lambda carries a mutant to whichever test calls it later.
+        return (
+            [value.co_code, *map(_label, value.co_consts), value.co_names] if "<" in value.co_qualname else 0
+        )
+    if issubclass(kind, type):
+        return value.__qualname__
+    if kind in _ATOMS or (not gc.is_tracked(value) and kind not in (tuple, dict)) or _module_of(kind) == "re":
+        with suppress(Exception):
+            return repr(value).partition(" at 0x")[0] + str(getattr(value, "pattern", ""))
+    return getattr(value, "__qualname__", 0) if kind is types.BuiltinFunctionType else kind.__qualname__
+
+
+def _process_state() -> tuple[object, ...]:
+    decimal = sys.modules.get("decimal")
+    context = decimal and decimal.getcontext()
+    try:
+        cwd = os.getcwd()
+    except OSError:
+        cwd = ""
+    return (
+        dict(getattr(os.environ, "_data", os.environ)),
+        cwd,
+        list(sys.path),
+        len(vars(builtins).keys() - {"_"}),
+        sys.getrecursionlimit(),
+        locale.setlocale(locale.LC_ALL),
+        (context.prec, context.rounding) if context else (28, "ROUND_HALF_EVEN"),
+        (logging.root.level, logging.root.manager.disable),
+    )

@@ -1,0 +1,80 @@
+"""Sessions in a probed copy, which follow what the tests run, read and leave behind."""
+
+import os
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+from caughtby.engine.protocol import Site
+from caughtby.engine.worker.recorder import Recorder
+from caughtby.engine.worker.session import Session
+from caughtby.engine.worker.watch import Watch
+
+
+class RecordedSession(Session):
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        self.recorder = Recorder(site)
+
+    def complete(self) -> None:
+        self.end.trace = self.recorder.take()
+
+
+class WatchedSession(RecordedSession):
+    watch: Watch
+
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        self._own_folder = "\0"
+        self.fixtures: set[str] = set()  # the scopes of the wide fixtures that the current test uses
+
+    def collected(self, session: pytest.Session) -> None:
+        with self.recorder.paused():
+            self._files = {item: self._relative(item.path) for item in session.items}
+            # A module whose doctests are collected is still source, which every test can see.
+            test_files = {path for item, path in self._files.items() if isinstance(item, pytest.Function)}
+            self.watch = Watch(self.site.tree, test_files - set(self.site.sources))
+            for item, path in self._files.items():
+                if hasattr(item, "callspec"):
+                    self.watch.cover(path, item.callspec.params.values())
+            self.recorder.files_left("\0")
+
+    def left_behind(self, item: pytest.Item) -> tuple[set[str], set[str], bool]:
+        """The scopes that a test could see, those that it changed, and whether it filled a functools cache."""
+        with self.recorder.paused():
+            sees = self.watch.visible_from([self._files[item], *self.fixtures])
+            changes = self.watch.changes(sees, self.recorder.files_left(self._own_folder))
+        return sees | self.fixtures, *changes
+
+    def pytest_runtest_teardown(self, item: pytest.Item) -> None:
+        used = getattr(getattr(item, "_request", None), "_fixture_defs", {})
+        self.fixtures = {scope_of(fixture) for fixture in used.values() if fixture.scope != "function"}
+        self._own_folder = str((getattr(item, "funcargs", None) or {}).get("tmp_path", "\0"))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> Generator[None, object, object]:
+        if fixturedef.scope == "function":
+            return (yield)
+        self.widening(fixturedef, begun=False)
+        try:
+            value = yield
+        finally:
+            self.widening(fixturedef, begun=True)
+        with self.recorder.paused():
+            self.watch.cover(scope_of(fixturedef), [value])
+        return value
+
+    def widening(self, fixture: pytest.FixtureDef[Any], *, begun: bool) -> None:
+        """Called before and after the set-up of a fixture that outlives its test."""
+
+    def pytest_fixture_post_finalizer(self, fixturedef: pytest.FixtureDef[Any]) -> None:
+        if fixturedef.scope != "function":
+            self.watch.drop(scope_of(fixturedef))
+
+    def _relative(self, path: str | os.PathLike[str]) -> str:
+        return os.fspath(path).removeprefix(self.site.tree + os.sep).replace(os.sep, "/")
+
+
+def scope_of(fixture: pytest.FixtureDef[Any]) -> str:
+    return f"fixture {fixture.argname} of {fixture.baseid}"
