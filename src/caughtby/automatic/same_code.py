@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import compress
 from types import CodeType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import libcst as cst
 
@@ -115,7 +115,7 @@ class Compiler:
             return None
         if chosen not in self._units:
             is_test = type(chosen.parent.node) in (cst.If, cst.While)
-            before, after = ("_(1) if (", ") else _(2)") if is_test else ("(", ")")
+            before, after = ("_yes() if (", ") else _no()") if is_test else ("(", ")")
             self._add(chosen, _Unit(*tree.outer_span(chosen), before, after, "eval", len(tree.text) + 100))
         return self._units[chosen]
 
@@ -154,7 +154,7 @@ def _compiled(unit: _Unit, text: str) -> object:
 
 def _essence(code: CodeType) -> object:
     """What the code does, without where it stood. marshal tells 1 from 1.0 and 0.0 from -0.0."""
-    values: Iterable[object] = code.co_consts
+    values: Iterable[Any] = code.co_consts
     if len(code.co_consts) <= 256:  # so one byte names a constant; folding leaves unused ones behind
         loads = compress(code.co_code[1::2], code.co_code[::2].translate(_LOADS_A_CONSTANT))
         values = [code.co_consts[index] for index in loads]
