@@ -91,7 +91,7 @@ def _after_failed_survey(first: Report, second: Report, names: list[str]) -> Bas
     note = f"{culprit} fails while caughtby follows what the tests reach, so each mutant ran the whole suite."
     survey = second.end.survey if second.end else None
     known = {test.case.id: test for test in survey.tests} if survey else {}
-    survey = survey or Survey([], Trace(), 10, 0, set(), set(), "", [], [])
+    survey = survey or Survey([], Trace(), 10)
     survey.tests = [
         known.get(name) or Observed(Case(name, name.partition("::")[0], seconds=1), Trace()) for name in names
     ]
@@ -107,7 +107,7 @@ def _require_something_to_judge(survey: Survey, pool: Pool, settings: Settings) 
     if all(test.case.skipped for test in survey.tests):
         raise CannotJudge("Every test is skipped, so no mutant can be judged. Run pytest -rs to see why.")
     reads = {f"file:{path}" for path in pool.probes}
-    traces = [survey.startup, *(test.trace for test in survey.tests)]
+    traces = survey.traces()
     if pool.probes and not any(trace.hits or not reads.isdisjoint(trace.reads) for trace in traces):
         others = [file for file in survey.libraries if any(_same_module(file, path) for path in pool.probes)]
         cause = (

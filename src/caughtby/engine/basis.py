@@ -69,7 +69,7 @@ class Basis:
         """Whatever runs before the tests do."""
         survey = self._reach.survey
         sources = sorted(path for path, probed in self._probes.items() if probed.code)
-        ran = survey.startup.hits.union(*(test.trace.hits for test in survey.tests))
+        ran = set().union(*(trace.hits for trace in survey.traces()))
         frames = [(path, _frame(self._probes[path])) for path in sources if self._probes[path].first in ran]
         helpers = survey.modules - self._probes.keys() - self._test_modules.keys()
         files = [f"file:{path}" for path in (*helpers, *survey.libraries)]
@@ -79,20 +79,9 @@ class Basis:
 
     @cached_property
     def _test_modules(self) -> dict[str, "_TestModule"]:
-        """Those that nothing else imports. The others count as helpers, whole."""
-        survey = self._reach.survey
-        paths = {test.case.path for test in survey.tests} & survey.modules - self._probes.keys()
-        texts = {
-            path: (self._folder / path).read_bytes()
-            for path in survey.modules
-            if (self._folder / path).is_file()
-        }
-        importing = b"\n".join(
-            line for text in texts.values() for line in text.splitlines() if b"import" in line
-        )
-        words = set(importing.replace(b".", b" ").replace(b",", b" ").split())
-        alone = (path for path in sorted(paths & texts.keys()) if Path(path).stem.encode() not in words)
-        return {path: _TestModule(texts[path]) for path in alone}
+        """The other test files count as helpers, whole."""
+        private = sorted(self._reach.survey.private)
+        return {path: _TestModule((self._folder / path).read_bytes()) for path in private}
 
     def _test(self, name: str) -> str:
         if name not in self._tests:
@@ -100,11 +89,12 @@ class Basis:
             module = self._test_modules.get(test.case.path)
             function = name.partition("[")[0].rpartition("::")[2]
             own = module.of(function) if module else self._inputs.value(f"file:{test.case.path}")
+            importing = self._reach.survey.importing.get(test.case.path) or Trace()
             self._tests[name] = digest(
                 name,
                 own,
-                [self._units[unit] for unit in self.functions(test.trace.hits)],
-                self._inputs.of(reads_of(test.trace)),
+                [self._units[unit] for unit in self.functions(test.trace.hits | importing.hits)],
+                self._inputs.of(reads_of(test.trace) | reads_of(importing)),
                 test.case.generated and self._reach.survey.constants,
             )
         return self._tests[name]

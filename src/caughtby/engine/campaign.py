@@ -140,7 +140,7 @@ class Campaign:
         routes = tuple(Route)[0 if reach else 1 :] if self._pool.can_fork else (Route.SPAWN,)
         reads = {
             read
-            for trace in (survey.startup, *(test.trace for test in survey.tests))
+            for trace in survey.traces()
             for read in reads_of(trace)
         }
         reads |= {f"file:{path}" for path in survey.libraries}

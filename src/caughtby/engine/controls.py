@@ -36,6 +36,7 @@ class Controls:
         self.doubted: set[str] = set()  # passed and failed on some mutant
         self._patient, self._chancy = patient, chancy
         self._reports: dict[tuple[Route, Job], Report] = {}
+        self._seconds: dict[object, float] = {}
         self._locks: dict[tuple[Route, Job], threading.Lock] = {}
 
     def state_after(self, lane: Lane, route: Route, job: Job) -> str | None:
@@ -72,8 +73,8 @@ class Controls:
             key for key, report in self._reports.items() if _passed(report) and self._involves_chance(key[1])
         ]
         for route, job in itertools.chain.from_iterable(itertools.repeat(passed, MAX_ROUNDS)):
-            if time.monotonic() > deadline:
-                return
+            if time.monotonic() + self._seconds[route, job.tests] > deadline:
+                continue
             self.flaky |= {failed.test for failed in self._run(lane, route, job).failures} - {""}
 
     def _involves_chance(self, job: Job) -> bool:
@@ -82,15 +83,18 @@ class Controls:
         return bool(self._chancy) if job.tests is None else not self._chancy.isdisjoint(job.tests)
 
     def _run(self, lane: Lane, route: Route, job: Job) -> Report:
-        return checked(lane.run(route, replace(job, tolerate=tuple(self.flaky))))
+        started = time.monotonic()
+        report = checked(lane.run(route, replace(job, tolerate=tuple(self.flaky))))
+        self._seconds[route, job.tests] = time.monotonic() - started
+        return report
 
     @contextmanager
     def _once(self, route: Route, job: Job) -> Iterator[tuple[Route, Job]]:
-        same = Job(limits=self._patient, tests=job.tests, files=job.files)
+        same = Job(limits=self._patient, tests=job.tests, files=job.files, reimport=job.reimport)
         key = route, replace(same, replay=job.replay, max_examples=job.max_examples)
         with self._locks.setdefault(key, threading.Lock()):
             yield key
 
 
 def _passed(report: Report) -> bool:
-    return bool(report.end and not report.failures and not report.end.diverged and not report.end.status)
+    return bool(report.end and not report.failures and not (report.end.diverged or report.end.reshaped or report.end.status))

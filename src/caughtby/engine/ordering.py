@@ -7,6 +7,7 @@ from caughtby.engine.reach import Plan, Reach
 
 FEW_EXAMPLES = 12
 _OVERHEAD = 0.001  # seconds that pytest itself spends on a test
+_REIMPORT = 0.02
 _SHORTLIST = 8
 
 
@@ -34,7 +35,8 @@ class Ordering:
             passes = sum(
                 weight * self._passes[place][name] for weight, place in zip((4, 1), places, strict=True)
             )
-            return (kills + 0.3) / (kills + passes + 1) / self._cost[name]
+            cost = self._cost[name] + _REIMPORT * (self._reach.tests[name].case.path in plan.reimport)
+            return (kills + 0.3) / (kills + passes + 1) / cost
 
         return heapq.nlargest(
             _SHORTLIST, dict.fromkeys([*self._varied(plan.tests), *sorted(proven)]), key=promise

@@ -56,8 +56,8 @@ class Site(Struct, frozen=True, kw_only=True):
         return f"{self.run}/imports"
 
     @property
-    def examples(self) -> str:
-        return f"{self.run}/examples"
+    def recordings(self) -> str:
+        return f"{self.run}/recordings"
 
 
 class Swap(Struct, frozen=True):
@@ -85,6 +85,7 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True):
     limits: Limits
     tests: tuple[str, ...] | None = None  # in this order; None for all, in pytest's order
     files: tuple[str, ...] = ()  # collect only these
+    reimport: tuple[str, ...] = ()  # test files to import and collect again, after the swaps
     skip: tuple[str, ...] = ()
     tolerate: tuple[str, ...] = ()  # run these, but disregard their failures
     stop_at_first: bool = False
@@ -134,14 +135,26 @@ class Survey(Struct):
     """The whole suite, on the unmutated code."""
 
     tests: list[Observed]
-    startup: Trace  # everything outside the tests: imports, collection, the session's end
+    startup: Trace  # everything outside the tests, other than `importing`
     startup_seconds: float
-    peak_memory: int
-    loaded: set[str]  # project files imported before the first test
-    modules: set[str]  # project files imported at any time
-    constants: str  # a digest of what Hypothesis takes from the source
-    libraries: list[str]  # imported files outside the project and the standard library
-    strays: list[str]  # ways in which the source was reached other than through the copy
+    peak_memory: int = 0
+    private: set[str] = set()  # test files that nothing else imports
+    importing: dict[str, Trace] = {}  # what importing a private test file did, where only its own tests can tell
+    loaded: set[str] = set()  # project files imported before the first test
+    modules: set[str] = set()  # project files imported at any time
+    constants: str = ""  # a digest of what Hypothesis takes from the source
+    libraries: list[str] = []  # imported files outside the project and the standard library
+    strays: list[str] = []  # ways in which the source was reached other than through the copy
+
+    def traces(self) -> list[Trace]:
+        return [self.startup, *self.importing.values(), *(test.trace for test in self.tests)]
+
+
+class Recordings(Struct):
+    """Goes from the survey to the hosts, by test."""
+
+    examples: dict[str, list[tuple[bytes, bool]]] = {}
+    generators: dict[str, bytes] = {}
 
 
 class Started(Struct, array_like=True):
@@ -167,6 +180,7 @@ class Finished(Struct, tag=True, omit_defaults=True):
     cut_short: list[str] = []
     failed_again: list[str] = []
     diverged: bool = False  # a replay went differently, so it says nothing
+    reshaped: bool = False  # a test file that was imported again failed, or gave other tests
     survey: Survey | None = None
 
 

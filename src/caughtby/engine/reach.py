@@ -15,6 +15,7 @@ class Plan:
     tests: tuple[str, ...]  # those that reach the mutant, in pytest's order
     swaps: tuple[Swap, ...] | None = None  # None if the project has to be imported afresh
     probe: int = -1  # mutants with the same probe are in the same statement
+    reimport: frozenset[str] = frozenset()  # test files that run the mutant when they are imported
     unreached: bool = False
 
 
@@ -31,6 +32,13 @@ class Reach:
                 self._by_mark[mark].append(name)
             for scope in test.changes:
                 self._writers[scope].append(name)
+        self._importers: dict[int | str, set[str]] = defaultdict(set)
+        self.in_file: dict[str, list[str]] = defaultdict(list)
+        for name, test in self.tests.items():
+            self.in_file[test.case.path].append(name)
+        for path, trace in survey.importing.items():
+            for mark in (*trace.hits, *trace.reads):
+                self._importers[mark].add(path)
         self._at_startup: set[int | str] = {*survey.startup.hits, *survey.startup.reads}
         self._reaching: dict[frozenset[int | str], tuple[str, ...]] = {}
         self._prepared: dict[tuple[str, ...], tuple[str, ...]] = {}
@@ -49,6 +57,7 @@ class Reach:
             if swaps is not None and swappable and self._holds(swappable, own, edit):
                 swaps += swappable.swaps
                 probe = swappable.probe
+                marks |= swappable.suspended & self._importers.keys()
             else:
                 swaps = None
         if not self._at_startup.isdisjoint(marks):
@@ -56,7 +65,10 @@ class Reach:
         tests = self._reached_by(frozenset(marks))
         if tests and swaps is None:
             return Plan(self.names)
-        return Plan(tests, tuple(swaps or ()), probe, unreached=not tests)
+        return Plan(tests, tuple(swaps or ()), probe, self._importing(marks), unreached=not tests)
+
+    def _importing(self, marks: Iterable[int | str]) -> frozenset[str]:
+        return frozenset(path for mark in marks for path in self._importers.get(mark, ()))
 
     def _marks(
         self, probed: ProbedFile, edit: Edit, swappable: Swappable | None, *, named: bool
@@ -71,16 +83,16 @@ class Reach:
 
     def _holds(self, swappable: Swappable, marks: set[int | str], edit: Edit) -> bool:
         moves_lines = edit.text.count("\n") != edit.file.text.count("\n", edit.start, edit.end)
-        source_is_read = f"file:{edit.file.path}" in self._by_mark
+        source_is_read = any(f"file:{edit.file.path}" in marked for marked in (self._by_mark, self._importers))
         return self._at_startup.isdisjoint(marks | swappable.suspended) and not (
             moves_lines and source_is_read
         )
 
     def _reached_by(self, marks: frozenset[int | str]) -> tuple[str, ...]:
         if marks not in self._reaching:
-            self._reaching[marks] = self.in_order(
-                name for mark in marks for name in self._by_mark.get(mark, ())
-            )
+            direct = [name for mark in marks for name in self._by_mark.get(mark, ())]
+            by_import = [name for path in self._importing(marks) for name in self.in_file[path]]
+            self._reaching[marks] = self.in_order(direct + by_import)
         return self._reaching[marks]
 
     def in_order(self, tests: Iterable[str]) -> tuple[str, ...]:

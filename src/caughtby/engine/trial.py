@@ -86,7 +86,8 @@ class Trial:
             if route is Route.IMPORT and not self._court.matrix and (found := self._hunt_in_one_file()):
                 return found
         except _NeedsOrder:
-            pass
+            if self.plan.reimport:
+                raise RouteUnavailable("a test file runs the mutant when it is imported") from None
         return self._whole_suite(route)
 
     # The shortcuts.
@@ -95,13 +96,13 @@ class Trial:
         reach, ordering, plan = self._court.reach, self._court.ordering, self.plan
         assert reach and ordering
         likely, everything = tuple(ordering.shortlist(plan)), reach.prepared(plan.tests)
-        if len(everything) == len(plan.tests) and not any(
-            reach.tests[name].changes for name in everything[:-1]
-        ):
-            rounds = [(*likely, *(name for name in plan.tests if name not in likely))]
+        if len(everything) > len(plan.tests) or any(reach.tests[name].changes for name in everything[:-1]):
+            rounds = [reach.prepared(likely[:1]), reach.prepared(likely), everything]
         else:
-            rounds = list(dict.fromkeys([reach.prepared(likely[:1]), reach.prepared(likely), everything]))
-        for tests in rounds:
+            rounds = [(*likely, *(name for name in plan.tests if name not in likely))]
+        if plan.reimport:  # importing a test file again is slow, so start with the others
+            rounds.insert(0, reach.prepared(likely[:1]))
+        for tests in dict.fromkeys(rounds):
             job = self._job(
                 tests=tests, replay=True, max_examples=FEW_EXAMPLES * (len(plan.tests) > 1), recheck=1
             )
@@ -182,7 +183,7 @@ class Trial:
         if not reach or failed.test not in reach.tests or failed.test in controls.doubted:
             raise _NeedsOrder
         alone = reach.prepared((failed.test,))
-        control = replace(job, tests=alone, max_examples=FEW_EXAMPLES)
+        control = replace(job, tests=alone, reimport=self._reimports(alone), max_examples=FEW_EXAMPLES)
         if controls.state_after(self._lane, Route.SWAP, control) is None:
             raise _NeedsOrder
         return alone
@@ -201,6 +202,8 @@ class Trial:
 
     def _run_replaying(self, job: Job) -> tuple[Job, Report]:
         report = self._run(Route.SWAP, job)
+        if report.end and report.end.reshaped:
+            raise _NeedsOrder
         if report.end and report.end.diverged:
             job = replace(job, replay=False)
             report = self._run(Route.SWAP, job)
@@ -248,8 +251,14 @@ class Trial:
 
     # Running.
 
+    def _reimports(self, tests: tuple[str, ...]) -> tuple[str, ...]:
+        if not (reach := self._court.reach) or not self.plan.reimport:
+            return ()
+        return tuple(sorted(self.plan.reimport.intersection(reach.tests[name].case.path for name in tests)))
+
     def _job(self, **options: Any) -> Job:
         return Job(
+            reimport=() if "files" in options else self._reimports(options.get("tests") or ()),
             limits=self._limits,
             tolerate=tuple(self._court.controls.flaky | self._tolerated),
             stop_at_first=not self._court.matrix,

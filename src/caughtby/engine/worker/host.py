@@ -4,6 +4,7 @@ import gc
 import marshal
 import os
 import stat
+import sys
 import threading
 import types
 from collections import defaultdict
@@ -14,9 +15,8 @@ import msgspec
 import psutil
 import pytest
 
-from caughtby.engine.protocol import Ready, Site, Swap
+from caughtby.engine.protocol import Ready, Recordings, Site, Swap
 from caughtby.engine.worker.preload import Follower
-from caughtby.engine.worker.properties import Example
 from caughtby.engine.worker.server import Channel, serve_by_forking
 from caughtby.engine.worker.watched import WatchedSession
 
@@ -25,6 +25,7 @@ class HostSession(WatchedSession):
     def __init__(self, site: Site, channel: Channel, follower: Follower) -> None:
         super().__init__(site)
         self._channel, self._follower = channel, follower
+        self._recordings = Recordings()
         self._inherited = set(_open_files())
 
     def collected(self, session: pytest.Session) -> None:
@@ -34,8 +35,9 @@ class HostSession(WatchedSession):
             refusal = self._reason_not_to_fork()
             self.properties.constants()
             with suppress(OSError):
-                examples = Path(self.site.examples).read_bytes()
-                self.properties.recordings = msgspec.msgpack.decode(examples, type=dict[str, list[Example]])
+                self._recordings = msgspec.msgpack.decode(Path(self.site.recordings).read_bytes(), type=Recordings)
+            self.properties.recordings = self._recordings.examples
+            luck = self.generators.pack(self.generators.read(), seeded=self.generators.seeded)
             super().collected(session)
             functions = self._live_functions()
             single_use = self._has_closing_hooks(session.config)
@@ -62,6 +64,34 @@ class HostSession(WatchedSession):
             for swap in taken[0].swaps:
                 for function in functions.get((swap.path, swap.name, swap.line), ()):
                     _apply(swap, function)
+            if taken[0].tests is None:
+                self.generators.restore(luck)  # a fork seeds `random` anew
+        for path in taken[0].reimport:
+            self._reimport(session, path)
+
+    def starting(self, item: pytest.Item) -> None:
+        if self.job and self.job.tests is not None:
+            self.generators.restore(self._recordings.generators.get(self.names[item], b""))
+
+    def _reimport(self, session: pytest.Session, path: str) -> None:
+        """The test file ran the mutated code when it was imported, so its tests have to be made again."""
+        old = [item for item, file in self._files.items() if file == path]
+        for name in self.watch.forget_module(path):
+            del sys.modules[name]
+        nodes = dict.fromkeys(item.getparent(pytest.Module) for item in old)
+        made = (type(node).from_parent(node.parent, path=node.path) for node in nodes if node and node.parent)
+        new = [item for node in made for item in session.genitems(node)]
+        session.config.hook.pytest_collection_modifyitems(session=session, config=session.config, items=new)
+        self.end.reshaped |= sorted(map(self._name_of, new)) != sorted(self.names.pop(item) for item in old)
+        if session.testsfailed or self.end.reshaped:
+            self.end.reshaped = True
+            self.conclude()
+        self.names |= {item: self._name_of(item) for item in new}
+        self.by_name |= {self.names[item]: item for item in new}
+        self._files |= dict.fromkeys(new, path)
+        with self.recorder.paused():
+            self.watch.cover_modules()
+            self.cover_parameters(new)
 
     def ran(self, item: pytest.Item) -> None:
         self.left_behind(item)

@@ -2,26 +2,15 @@
 
 import importlib
 import importlib.util
+import json
 import os
 import sys
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from importlib.machinery import ModuleSpec
-from typing import Any
-
-import msgspec
 
 from caughtby.engine.protocol import Site
-
-
-def find_with_the_others(
-    finder: object, name: str, path: Sequence[str] | None, target: Any
-) -> ModuleSpec | None:
-    for other in sys.meta_path[sys.meta_path.index(finder) + 1 :]:  # type: ignore[arg-type]
-        if hasattr(other, "find_spec") and (spec := other.find_spec(name, path, target)):
-            return spec
-    return None
 
 
 class ImportLog:
@@ -30,28 +19,19 @@ class ImportLog:
     def __init__(self, site: Site) -> None:
         self._site = site
         self._file = open(site.imports, "ab", buffering=0)  # noqa: SIM115 - open for the life of the process
-        self._raw = dict(getattr(os.environ, "_data", {}))
+        self._variables = dict(getattr(os.environ, "_data", {}))
         self._pid = os.getpid()
 
-    def start(self) -> None:
-        sys.meta_path.insert(0, self)
-
     def mark(self, stage: str) -> None:
-        self._file.write(msgspec.json.encode(("", stage, {})) + b"\n")
+        self._file.write(json.dumps(("", stage, {})).encode() + b"\n")
 
-    def find_spec(
-        self, name: str, path: Sequence[str] | None = None, target: Any = None
-    ) -> ModuleSpec | None:
-        if sys._getframe(2).f_code.co_name != "_find_and_load_unlocked" or os.getpid() != self._pid:
-            return None  # only looked for, not imported
-        spec = find_with_the_others(self, name, path, target)
-        if spec and spec.origin and not spec.origin.startswith((self._site.run, self._site.temp)):
-            raw = getattr(os.environ, "_data", {})
-            changed = {
-                os.fsdecode(key): os.fsdecode(raw[key]) for key in raw if raw[key] != self._raw.get(key)
-            }
-            self._file.write(msgspec.json.encode((name, spec.origin, changed)) + b"\n")
-        return spec
+    def note(self, spec: ModuleSpec) -> None:
+        ours = (self._site.run, self._site.temp)
+        if spec.origin and not spec.origin.startswith(ours) and os.getpid() == self._pid:
+            now = getattr(os.environ, "_data", {})
+            changed = now.items() - self._variables.items() if now != self._variables else ()
+            variables = {os.fsdecode(name): os.fsdecode(value) for name, value in changed}
+            self._file.write(json.dumps((spec.name, spec.origin, variables)).encode() + b"\n")
 
 
 class _ProjectImported(BaseException):
@@ -74,7 +54,7 @@ class Follower:
                     time.sleep(0.005)
                     continue
                 self._offset += len(line)
-                name, origin, variables = msgspec.json.decode(line)
+                name, origin, variables = json.loads(line)
                 if not name:
                     self._reached |= {origin, "collected"}
                 elif name not in sys.modules and name.partition(".")[0] not in self._failed:

@@ -5,8 +5,10 @@ import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
+from importlib.machinery import SourceFileLoader
 from typing import Any
 
 from caughtby.engine.protocol import Site
@@ -60,6 +62,22 @@ def enter(site: Site) -> None:
     os.dup2(output, 1)
     os.dup2(output, 2)
     os.close(output)
+
+
+@contextmanager
+def caching_bytecode(tree: str) -> Iterator[None]:
+    """PYTHONDONTWRITEBYTECODE is there to keep the user's folders clean, not our copy, which is imported often."""
+    if not sys.dont_write_bytecode:
+        yield
+        return
+    loader: Any = SourceFileLoader
+    store = loader.set_data
+    loader.set_data = lambda self, path, *args, **kw: path.startswith(tree) and store(self, path, *args, **kw)
+    sys.dont_write_bytecode = False
+    try:
+        yield
+    finally:
+        loader.set_data, sys.dont_write_bytecode = store, True
 
 
 def make_way_for(site: Site) -> None:

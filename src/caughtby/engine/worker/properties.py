@@ -11,7 +11,8 @@ import pickle
 import sys
 import time
 import types
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from importlib.machinery import ModuleSpec
 from pathlib import Path
@@ -19,7 +20,7 @@ from random import Random
 from typing import Any
 
 from caughtby.engine.protocol import Job, Site
-from caughtby.engine.worker.preload import find_with_the_others
+from caughtby.engine.worker.loading import around_imports
 
 MAX_RECORDING_BYTES = 4 << 20
 _PLAIN = (
@@ -64,7 +65,7 @@ class Properties:
         if "hypothesis" in sys.modules:
             self._patch()
         else:
-            sys.meta_path.insert(0, self)
+            around_imports(self._patch_on_import)
 
     def begin(self, test: str, function: object) -> None:
         self._test, self._function = test, getattr(function, "__func__", function)
@@ -80,20 +81,11 @@ class Properties:
             if len(self._local_constants()) != len(before):
                 self.recordings = {}
 
-    def find_spec(
-        self, name: str, path: Sequence[str] | None = None, target: Any = None
-    ) -> ModuleSpec | None:
-        if name != "hypothesis" or not (spec := find_with_the_others(self, name, path, target)):
-            return None
-        loader: Any = spec.loader
-
-        def exec_module(module: types.ModuleType) -> None:
-            spec.loader = module.__loader__ = loader
-            loader.exec_module(module)
+    @contextmanager
+    def _patch_on_import(self, spec: ModuleSpec) -> Iterator[None]:
+        yield
+        if spec.name == "hypothesis":
             self._patch()
-
-        spec.loader = types.SimpleNamespace(create_module=lambda _: None, exec_module=exec_module)  # type: ignore[assignment]
-        return spec
 
     def _patch(self) -> None:
         from hypothesis import HealthCheck, Phase, core, settings

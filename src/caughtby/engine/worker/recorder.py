@@ -29,7 +29,7 @@ _DESCRIBERS = (
 _SIGNATURE_READERS = ("inspect.", "typing.", "asyncio.", "unittest.", "_pytest.", "pluggy.", *_DESCRIBERS)
 _GO_BETWEENS = (
     *("caughtby.engine.", "os.", "genericpath.", "posixpath.", "ntpath.", "pathlib.", "glob."),
-    *("tokenize.", "linecache.", "inspect."),
+    *("tokenize.", "linecache.", "inspect.", "subprocess."),
 )
 _getcwd = os.getcwd  # tests may replace it
 
@@ -195,6 +195,8 @@ class Recorder:
         self._written[full] = None
 
     def _on_spawn(self, _program: object = None, command: object = (), *_: object) -> None:
+        if _called_for(("ctypes.util.", "platform.")):  # they ask about the machine
+            return
         if not self._trace.spawned:
             self._trace.spawned = True
             self.before_spawn()

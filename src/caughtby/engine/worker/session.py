@@ -36,6 +36,7 @@ class Session:
         self._journal = self._pid = -1
         self._position = 0
         self.names: dict[pytest.Item, str] = {}
+        self.by_name: dict[str, pytest.Item] = {}
         self._in_loop = self._finished_loop = self._any_failed = self._rechecking = False
         self._to_recheck: list[tuple[pytest.Item, Failed]] = []
         self._seconds = 0.0
@@ -124,6 +125,11 @@ class Session:
             options.update(verbose=-2, no_summary=True, no_header=True)
         return (yield)
 
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection(self) -> Generator[None, object, object]:
+        with process.caching_bytecode(self.site.tree):
+            return (yield)
+
     @pytest.hookimpl(trylast=True)
     def pytest_configure(self, config: pytest.Config) -> None:
         for name in ("lfplugin", "nfplugin"):  # they would write to the project
@@ -135,15 +141,15 @@ class Session:
         if session.testsfailed:  # in collection
             return (yield)
         self.names = {item: self._name_of(item) for item in session.items}
-        by_name = {name: item for item, name in self.names.items()}
+        self.by_name = {name: item for item, name in self.names.items()}
         self.collected(session)
         job = self.job
         if job is None:
             session.items = []
         elif job.tests is not None:
-            session.items = [by_name[name] for name in job.tests if name in by_name]
+            session.items = [self.by_name[name] for name in job.tests if name in self.by_name]
         if job and (job.survey or job.verbose):
-            self.end.collected = list(by_name)
+            self.end.collected = list(self.by_name)
         if job and job.skip:
             session.items = [item for item in session.items if self.names[item] not in job.skip]
         self._in_loop = True

@@ -2,14 +2,16 @@
 
 import linecache
 import os
-import random
 import re
 import sys
 import sysconfig
 import threading
 import time
 import zlib
+from collections.abc import Generator, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +19,11 @@ import msgspec
 import psutil
 import pytest
 
-from caughtby.engine.protocol import Observed, Site, Survey, Trace
+from caughtby.engine.protocol import SHARED, Observed, Recordings, Site, Survey, Trace
 from caughtby.engine.worker.failures import printable
+from caughtby.engine.worker.loading import around_imports
 from caughtby.engine.worker.preload import ImportLog
-from caughtby.engine.worker.watch import namespace_of, project_path
+from caughtby.engine.worker.watch import Watch, namespace_of, project_path
 from caughtby.engine.worker.watched import WatchedSession, scope_of
 from caughtby.layout import walk
 from caughtby.outcome import Case
@@ -30,6 +33,7 @@ _NOT_KINDS = {"parametrize", "skip", "skipif", "xfail", "usefixtures", "filterwa
 _CHANCE = re.compile(
     rb"\b(time|datetime|secrets|uuid|urandom|getpid|SystemRandom|Random\(\)|default_rng\(\))"
 )
+_IMPORT = re.compile(rb"^.*import[^(\n]*(?:\([^)]*)?", re.MULTILINE)
 _clock = time.perf_counter  # tests may freeze time
 
 
@@ -39,20 +43,61 @@ class SurveySession(WatchedSession):
         self._access = _AccessTimes(site.tree)
         self._imports = ImportLog(site)
         super().__init__(site)
-        self._imports.start()
+        around_imports(self._importing)
         self.recorder.watch_introspection()
         self.recorder.before_spawn = self._note_unseen_reads
         self.properties.source_ran = self.recorder.collect_hits
-        self._survey = Survey([], Trace(), 0, 0, set(), set(), "", [], [])
+        self._survey = Survey([], Trace(), 0)
         self._trace = Trace()
         self._fixture_traces: dict[str, tuple[Trace, float]] = {}
         self._setting_up: list[tuple[Trace, float]] = []
         self._process = psutil.Process()
         self._by_all: set[str] = set()
+        self._recordings = Recordings()
+        self._collecting = ""  # the test file whose own code is running
+        self._test_files: set[str] = set()
+        self._import_watch: Watch | None = None
+        self._sharing: set[str] = set()  # test files whose import changed what other tests see
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, object, object]:
+        path = self._relative(collector.path)
+        if not isinstance(collector, pytest.Module | pytest.Class) or path in self.site.sources:
+            return (yield)
+        self._test_files.add(path)
+        with self._charged_to(path):
+            return (yield)
+
+    def _importing(self, spec: ModuleSpec) -> AbstractContextManager[object]:
+        self._imports.note(spec)
+        if self._collecting and self._relative(spec.origin or "") != self._collecting:
+            return self._charged_to("")
+        return nullcontext()
+
+    @contextmanager
+    def _charged_to(self, path: str) -> Iterator[None]:
+        outer = self._collecting
+        self._switch(path)
+        try:
+            yield
+        finally:
+            self._switch(outer)
+
+    def _switch(self, path: str) -> None:
+        trace, ending, self._collecting = self._take(), self._collecting, path
+        (self._survey.importing.setdefault(ending, Trace()) if ending else self._survey.startup).update(trace)
+        with self.recorder.paused():
+            watch = self._import_watch = self._import_watch or Watch(self.site.tree, self._test_files)
+            changed = any(watch.changes({SHARED}, self.recorder.files_left("\0"), importing=True))
+            if ending and changed and trace.hits:
+                self._sharing.add(ending)
+            if not ending:
+                watch.cover_modules()
 
     def collected(self, session: pytest.Session) -> None:
         self._imports.mark("collected")
-        self._survey.startup = self._take()
+        self._survey.startup.update(self._take())
+        self._import_watch = None
         self._survey.startup_seconds = _clock() - self._began
         self._survey.loaded = self._project_modules()
         super().collected(session)
@@ -60,7 +105,8 @@ class SurveySession(WatchedSession):
 
     def starting(self, item: pytest.Item) -> None:
         linecache.clearcache()  # or a second reader of the source would go unnoticed
-        self._trace, self._random, self._setup_seconds = Trace(), random.getstate(), 0.0
+        self._trace, self._luck, self._setup_seconds = Trace(), self.generators.read(), 0.0
+        self._was_seeded = self.generators.seeded
         self._threads, self._started = threading._counter(), _clock()  # type: ignore[attr-defined]
 
     def widening(self, fixture: pytest.FixtureDef[Any], *, begun: bool) -> None:
@@ -85,10 +131,14 @@ class SurveySession(WatchedSession):
         sees, changes, memoises = self.left_behind(item)
         with self.recorder.paused():
             observed = Observed(self._case(item, seconds), trace, sees, changes, memoises)
+            luck = self.generators.read()
+            drawn = {name: state for name, state in self._luck.items() if luck[name] != state}
+            if packed := self.generators.pack(drawn, seeded=self._was_seeded):
+                self._recordings.generators[name] = packed
             observed.chancy = (
                 trace.spawned
                 or trace.outside
-                or random.getstate() != self._random
+                or bool(drawn)
                 or threading._counter() > self._threads + 1  # type: ignore[attr-defined]
                 or _mentions_chance(item.path)
             )
@@ -119,16 +169,29 @@ class SurveySession(WatchedSession):
                     survey.strays.append(f"{path} is imported by its absolute path")
                 if not file.startswith(standard) or "-packages" in file:
                     survey.libraries.append(printable(file))
-            Path(self.site.examples).write_bytes(msgspec.msgpack.encode(self.properties.recordings))
-        for trace in (survey.startup, *(test.trace for test in survey.tests)):
+            self._recordings.examples = self.properties.recordings
+            Path(self.site.recordings).write_bytes(msgspec.msgpack.encode(self._recordings))
+            survey.private = self._private_test_files()
+        for path in survey.importing.keys() - (survey.private - self._sharing):
+            survey.startup.update(survey.importing.pop(path))
+        for trace in survey.traces():
             trace.reads = set(map(printable, trace.reads))
         self.end.survey = survey
+
+    def _private_test_files(self) -> set[str]:
+        """Going by the words of the project's import statements, which errs on the safe side."""
+        files = [Path(self.site.tree, path) for path in self._survey.modules]
+        text = b"\n".join(file.read_bytes() for file in files if file.is_file())
+        imported = set(re.findall(rb"\w+", b" ".join(_IMPORT.findall(text))))
+        with_tests = {test.case.path for test in self._survey.tests} & self._test_files & self._survey.modules
+        return {path for path in with_tests if os.fsencode(Path(path).stem) not in imported}
 
     def _take(self) -> Trace:
         trace = self.recorder.take()
         if trace.spawned:
             with self.recorder.paused():
-                trace.reads |= {f"file:{path}" for path in self._access.read_since_last()}
+                read = self._access.read_since_last() - self._project_modules().difference(self.site.sources)
+                trace.reads |= {f"file:{path}" for path in read}
         return trace
 
     def _note_unseen_reads(self) -> None:

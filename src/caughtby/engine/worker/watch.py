@@ -12,6 +12,7 @@ import locale
 import logging
 import marshal
 import os
+import random
 import sys
 import types
 from collections.abc import Iterable
@@ -44,6 +45,7 @@ _BOOKKEEPING = frozenset({
     "tearDown_exceptions", "_class_cleanups", "_classSetupFailed", "_value2member_map_", "_inverted_",
 })  # fmt: skip
 _MEMO = type(functools.cache(id))
+_GLOBAL_RANDOM = random.random.__self__  # type: ignore[attr-defined]
 
 
 @dataclass
@@ -71,9 +73,8 @@ class Watch:
         self._module_count = 0
         self._tokens: list[object] = []
         self._digest = hashlib.blake2b(digest_size=12)
-        self._cover_new_modules()
+        self.cover_modules()
         self._process = _process_state()
-        self._tokens.clear()
         self.digest = ""
 
     def cover(self, scope: str, values: Iterable[object]) -> None:
@@ -88,6 +89,19 @@ class Watch:
         for value in self._groups.pop(scope, _Group()).known:
             del self._owners[id(value)]
 
+    def forget_module(self, path: str) -> list[str]:
+        """Its names in sys.modules. Whatever is imported under them next is watched anew."""
+        names = [name for name, scope in self._modules.items() if scope == path]
+        self._seen_modules.difference_update(names)
+        self._module_count = 0
+        self.drop(path)
+        return names
+
+    def cover_modules(self) -> None:
+        """Start watching newly imported modules, without counting that as a change."""
+        self._cover_new_modules()
+        self._tokens.clear()
+
     def visible_from(self, scopes: Iterable[str]) -> set[str]:
         visible, pending = set(), [SHARED, *scopes]
         while pending:
@@ -96,7 +110,7 @@ class Watch:
                 pending += self._groups[scope].links
         return visible
 
-    def changes(self, scopes: set[str], files: list[bytes]) -> tuple[set[str], bool]:
+    def changes(self, scopes: set[str], files: list[bytes], *, importing: bool = False) -> tuple[set[str], bool]:
         """The scopes that changed since the last call, and whether a functools cache did."""
         changed, memoised = set(), False
         for scope in sorted(scopes & self._groups.keys()):
@@ -106,7 +120,9 @@ class Watch:
                 else:
                     changed.add(scope)
         process = _process_state()
-        if self._cover_new_modules() | (process != self._process) or files:
+        if importing:  # pytest itself extends the import path
+            self._process = (*self._process[:-1], process[-1])
+        if (not importing and self._cover_new_modules()) | (process != self._process) or files:
             changed.add(SHARED)
             self._tokens += [repr(process), files]
             self._process = process
@@ -188,6 +204,8 @@ class Watch:
             if issubclass(kind, types.ModuleType):
                 self._adopt_module(scope, value)
                 continue
+            if value is _GLOBAL_RANDOM:  # see chance.py
+                continue
             if read := reader_for(kind):
                 self._register(scope, value)
                 group.opaque.append((value, read))
@@ -198,6 +216,7 @@ class Watch:
                 if kind is _MEMO:
                     parts = [part for part in gc.get_referents(value) if type(part) is dict]
                     self._memos.update(id(part) for part in (value, *parts) if part is not vars(value))
+                namespace_of(value)  # made on first use, which must not look like a change
                 fixed = issubclass(kind, _FIXED) and (kind in _FIXED or issubclass(kind, type))
                 contents = self._contents(value) if fixed else self._keep(scope, value)
                 tokens.append(len(contents))
@@ -305,10 +324,10 @@ def _process_state() -> tuple[object, ...]:
     return (
         dict(getattr(os.environ, "_data", os.environ)),
         cwd,
-        list(sys.path),
         len(vars(builtins).keys() - {"_"}),
         sys.getrecursionlimit(),
         locale.setlocale(locale.LC_ALL),
         (context.prec, context.rounding) if context else (28, "ROUND_HALF_EVEN"),
         (logging.root.level, logging.root.manager.disable),
+        list(sys.path),
     )

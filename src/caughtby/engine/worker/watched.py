@@ -7,6 +7,7 @@ from typing import Any
 import pytest
 
 from caughtby.engine.protocol import Site
+from caughtby.engine.worker.chance import Generators
 from caughtby.engine.worker.recorder import Recorder
 from caughtby.engine.worker.session import Session
 from caughtby.engine.worker.watch import Watch
@@ -26,6 +27,7 @@ class WatchedSession(RecordedSession):
 
     def __init__(self, site: Site) -> None:
         super().__init__(site)
+        self.generators = Generators()
         self._own_folder = "\0"
         self.fixtures: set[str] = set()  # the scopes of the wide fixtures that the current test uses
 
@@ -35,10 +37,13 @@ class WatchedSession(RecordedSession):
             # A module whose doctests are collected is still source, which every test can see.
             test_files = {path for item, path in self._files.items() if isinstance(item, pytest.Function)}
             self.watch = Watch(self.site.tree, test_files - set(self.site.sources))
-            for item, path in self._files.items():
-                if hasattr(item, "callspec"):
-                    self.watch.cover(path, item.callspec.params.values())
+            self.cover_parameters(session.items)
             self.recorder.files_left("\0")
+
+    def cover_parameters(self, items: list[pytest.Item]) -> None:
+        for item in items:
+            if hasattr(item, "callspec"):
+                self.watch.cover(self._files[item], item.callspec.params.values())
 
     def left_behind(self, item: pytest.Item) -> tuple[set[str], set[str], bool]:
         """The scopes that a test could see, those that it changed, and whether it filled a functools cache."""
