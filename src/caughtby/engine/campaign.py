@@ -5,7 +5,7 @@ import random
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cached_property
@@ -23,6 +23,7 @@ from caughtby.engine.pool import Pool
 from caughtby.engine.probes import probe_files
 from caughtby.engine.protocol import Limits, Route
 from caughtby.engine.reach import Plan, Reach
+from caughtby.engine.sprint import sprint
 from caughtby.engine.trial import Court, Trial
 from caughtby.errors import CannotJudge
 from caughtby.files import read_source
@@ -30,7 +31,7 @@ from caughtby.mutant import Mutant
 from caughtby.outcome import Disagreement, Outcome
 from caughtby.settings import Settings
 
-_BATCH = 12  # neighbouring mutants go to one lane, so that each learns from the last
+_BATCH = 32  # neighbouring mutants go to one lane, so that each learns from the last
 
 
 class Campaign:
@@ -77,13 +78,20 @@ class Campaign:
             lane.open(Route.SWAP)  # they collect while the survey runs
         court, outcomes = self._court, {}
 
-        def judge(lane: Lane, mutant: Mutant) -> None:
-            trial = Trial(court, lane, mutant, court.routes)
-            if mutant.id not in outcomes and (standing := self._standing(mutant, trial.plan)):
-                outcomes[mutant.id] = standing
-            else:
-                outcomes[mutant.id] = trial.judge()
-                self._keep(mutant, trial, outcomes[mutant.id])
+        def judge(lane: Lane, batch: list[Mutant]) -> Iterator[None]:
+            trials = []
+            for mutant in batch:
+                trial = Trial(court, lane, mutant, court.routes)
+                if mutant.id not in outcomes and (standing := self._standing(mutant, trial.plan)):
+                    outcomes[mutant.id] = standing
+                    yield
+                else:
+                    trials.append(trial)
+            sprint(court, lane, trials)
+            for trial in trials:
+                outcomes[trial.mutant.id] = outcome = trial.judge()
+                self._keep(trial.mutant, trial, outcome)
+                yield
 
         self._spread("Running mutants", mutants, judge)
         if any(outcome.failures and not outcome.cached for outcome in outcomes.values()):
@@ -112,10 +120,12 @@ class Campaign:
         self._require_same_source(sample)
         court, found = self._court, []
 
-        def compare(lane: Lane, mutant: Mutant) -> None:
-            fast, spawned = outcomes[mutant.id], Trial(court, lane, mutant, (Route.SPAWN,)).judge()
-            if _gist(fast, self._matrix) != _gist(spawned, self._matrix):
-                found.append(Disagreement(mutant.id, fast, spawned))
+        def compare(lane: Lane, batch: list[Mutant]) -> Iterator[None]:
+            for mutant in batch:
+                fast, spawned = outcomes[mutant.id], Trial(court, lane, mutant, (Route.SPAWN,)).judge()
+                if _gist(fast, self._matrix) != _gist(spawned, self._matrix):
+                    found.append(Disagreement(mutant.id, fast, spawned))
+                yield
 
         self._spread("Auditing", sample, compare, batch=1)
         return wanted, tuple(sorted(found, key=lambda disagreement: disagreement.mutant))
@@ -138,11 +148,7 @@ class Campaign:
         )
         controls.flaky |= baseline.flaky
         routes = tuple(Route)[0 if reach else 1 :] if self._pool.can_fork else (Route.SPAWN,)
-        reads = {
-            read
-            for trace in survey.traces()
-            for read in reads_of(trace)
-        }
+        reads = {read for trace in survey.traces() for read in reads_of(trace)}
         reads |= {f"file:{path}" for path in survey.libraries}
         if not reach:  # nothing is known of what the tests read
             reads |= {"env:*", *(f"file:{path}" for path in self._cache.inputs.listing)}
@@ -217,21 +223,25 @@ class Campaign:
         return self._lanes[:count]
 
     def _spread(
-        self, stage: str, mutants: Sequence[Mutant], work: Callable[[Lane, Mutant], None], batch: int = _BATCH
+        self,
+        stage: str,
+        mutants: Sequence[Mutant],
+        work: Callable[[Lane, list[Mutant]], Iterator[None]],
+        batch: int = _BATCH,
     ) -> None:
+        """`work` yields once for each mutant that it finishes."""
         waiting, done = deque(mutants), []
         lanes = self._lanes_for(len(mutants))
 
         def drain(lane: Lane) -> None:
             while not self._pool.stopping.is_set():
                 with self._lock:
-                    size = min(batch, 1 + len(waiting) // (8 * len(lanes)), len(waiting))
+                    size = min(batch, 1 + len(waiting) // (4 * len(lanes)), len(waiting))
                     taken = [waiting.popleft() for _ in range(size)]
                 if not taken:
                     return
-                for mutant in taken:
-                    work(lane, mutant)
-                    done.append(mutant)
+                for step in work(lane, taken):
+                    done.append(step)
 
         futures = [self._threads.submit(drain, lane) for lane in lanes]
         self._wait(futures, lambda: self._progress(stage, len(done), len(mutants)))

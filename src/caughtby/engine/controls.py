@@ -97,4 +97,8 @@ class Controls:
 
 
 def _passed(report: Report) -> bool:
-    return bool(report.end and not report.failures and not (report.end.diverged or report.end.reshaped or report.end.status))
+    return bool(
+        report.end
+        and not report.failures
+        and not (report.end.diverged or report.end.reshaped or report.end.status)
+    )

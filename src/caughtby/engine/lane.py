@@ -49,7 +49,7 @@ class Lane:
         """Start a route's server, without waiting for it."""
         if route not in self._stations:
             probed = self._surveying or (route is not Route.SPAWN and self._habits.tolerate_probes)
-            self._stations[route] = _Station(self._pool.workspace(probed=probed))
+            self._stations[route] = _Station(self._pool.workspace(probed=probed, detailed=self._surveying))
         station = self._stations[route]
         if station.server is None:
             preload = "" if self._surveying else "collected" if route is Route.SWAP else "done"
@@ -62,7 +62,7 @@ class Lane:
             assert station.server
             answer = station.server.receive()
             station.ready = (
-                answer if isinstance(answer, Ready) else Ready([], "the tests could not be collected twice")
+                answer if isinstance(answer, Ready) else Ready((), "the tests could not be collected twice")
             )
             station.set_up_files = station.workspace.changed()
         return station.ready

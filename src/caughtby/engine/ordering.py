@@ -8,7 +8,8 @@ from caughtby.engine.reach import Plan, Reach
 FEW_EXAMPLES = 12
 _OVERHEAD = 0.001  # seconds that pytest itself spends on a test
 _REIMPORT = 0.02
-_SHORTLIST = 8
+_TWO_FORKS = 0.02
+_SHORTLIST = 16
 
 
 class Ordering:
@@ -18,23 +19,31 @@ class Ordering:
         for name, test in reach.tests.items():
             seconds = test.replay_seconds if test.replay_seconds is not None else test.case.seconds
             self._cost[name] = _OVERHEAD + seconds / (4 if test.case.generated else 1)
+        self.unfit: set[str] = set()  # they were seen to spoil a shared process
         self._files: dict[str, str | None] = {}
         self._shortlists: dict[tuple[str, ...], list[str]] = {}
         self._kills: dict[object, Counter[str]] = defaultdict(Counter)
         self._passes: dict[object, Counter[str]] = defaultdict(Counter)
 
+    def quick(self, plan: Plan, unreliable: set[str]) -> tuple[str, ...]:
+        """The likeliest tests that can share a process, for about the price of two forks."""
+        chosen, spent = [], 0.0
+        for name in self.shortlist(plan):
+            fits = name not in self.unfit and name not in unreliable and self._reach.stands_alone(name)
+            if fits and self._reach.tests[name].case.path not in plan.reimport and spent < _TWO_FORKS:
+                chosen.append(name)
+                spent += self._cost[name]
+        return tuple(chosen)
+
     def shortlist(self, plan: Plan) -> list[str]:
-        places = self._places(plan)
-        reaching = set(plan.tests)
-        proven = {name for place in places for name in list(self._kills[place]) if name in reaching}
+        here, near = self._places(plan)
+        kills_here, kills_near = self._kills[here], self._kills[near]
+        passes_here, passes_near = self._passes[here], self._passes[near]
+        proven = set(plan.tests).intersection(list(kills_near))
 
         def promise(name: str) -> float:
-            kills = sum(
-                weight * self._kills[place][name] for weight, place in zip((4, 1), places, strict=True)
-            )
-            passes = sum(
-                weight * self._passes[place][name] for weight, place in zip((4, 1), places, strict=True)
-            )
+            kills = 4 * kills_here.get(name, 0) + kills_near.get(name, 0)
+            passes = 4 * passes_here.get(name, 0) + passes_near.get(name, 0)
             cost = self._cost[name] + _REIMPORT * (self._reach.tests[name].case.path in plan.reimport)
             return (kills + 0.3) / (kills + passes + 1) / cost
 

@@ -108,7 +108,7 @@ class Pool:
         self._imports = plan_imports(self._settings, self._sources, self.pristine)
         self.can_fork &= not self._imports.shadows_pytest
 
-    def workspace(self, *, probed: bool) -> Workspace:
+    def workspace(self, *, probed: bool, detailed: bool) -> Workspace:
         settings, number = self._settings, next(self._numbers)
         folder = os.path.join(self._run, str(number))
         site = Site(
@@ -128,7 +128,7 @@ class Pool:
             seed=settings.seed,
             plain_asserts=self._plain_asserts,
         )
-        return Workspace(site, self.probes)
+        return Workspace(site, self.probes, detailed=detailed)
 
     def server(self, site: Site, route: Route, preload: Literal["", "collected", "done"]) -> Server:
         if route is Route.SPAWN:

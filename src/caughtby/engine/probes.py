@@ -61,11 +61,15 @@ class ProbedFile:
         self._lines = self.file.text.split("\n")
         self.line_starts = [0, *accumulate(len(line) + 1 for line in self._lines)]
         self.after = self.first + 1
+        self._bytecode: dict[bool, bytes] = {}
         try:
             with warnings.catch_warnings(action="ignore"):
                 module = ast.parse(self.file.text)
                 module.body = self._probe_module(module.body)
                 self.code = compile(module, self.file.path, "exec", dont_inherit=True)
+                self._bytecode[True] = marshal.dumps(self.code)
+                self._remove_statement_probes(module)
+                self._bytecode[False] = marshal.dumps(compile(module, self.file.path, "exec", dont_inherit=True))
         except (SyntaxError, RecursionError, ValueError):
             self.statements = []
         self._starts = [statement.start for statement in self.statements]
@@ -74,9 +78,9 @@ class ProbedFile:
     def codes(self) -> dict[tuple[str, int], CodeType]:
         return dict(code_objects(self.code)) if self.code else {}
 
-    @cached_property
-    def bytecode(self) -> bytes | None:
-        return marshal.dumps(self.code) if self.code else None
+    def bytecode(self, *, detailed: bool) -> bytes | None:
+        """Only the survey needs a probe at every statement. Mutants run faster with one for each function."""
+        return self._bytecode.get(detailed)
 
     def enclosing(self, start: int, end: int) -> Statement | None:
         """The innermost statement that holds the whole range."""
@@ -116,6 +120,7 @@ class ProbedFile:
             statement = Statement(start, end, self._next_probe(), parent, node)
             self.statements.append(statement)
             probed += [_probe(statement.probe, node), node]
+            probed[-2].detail = True  # type: ignore[attr-defined]
             if isinstance(node, Function | ast.ClassDef):
                 head = _docstring(node.body)
                 if isinstance(node, Function):
@@ -129,6 +134,11 @@ class ProbedFile:
                     setattr(holder, name, self._probe_block(getattr(holder, name), statement))
             statement.last = self.after - 1
         return probed
+
+    def _remove_statement_probes(self, module: ast.Module) -> None:
+        for node in (module, *(statement.node for statement in self.statements)):
+            for holder, name in _blocks(node):
+                setattr(holder, name, [kept for kept in getattr(holder, name) if not hasattr(kept, "detail")])
 
     def _next_probe(self) -> int:
         self.after += 1
@@ -156,7 +166,7 @@ def _docstring(body: list[ast.stmt]) -> list[ast.stmt]:
     return []
 
 
-def _blocks(node: ast.stmt) -> Iterator[tuple[ast.AST, str]]:
+def _blocks(node: ast.AST) -> Iterator[tuple[ast.AST, str]]:
     """In source order."""
     for name in ("body", "handlers", "cases", "orelse", "finalbody"):
         if name in ("handlers", "cases"):

@@ -70,6 +70,13 @@ class Swap(Struct, frozen=True):
     defaults: bytes = b""  # marshalled {position or keyword: value}
 
 
+class Sprint(Struct, frozen=True):
+    """One of several mutants that share a process."""
+
+    swaps: tuple[Swap, ...]
+    tests: tuple[str, ...]
+
+
 class Limits(Struct, frozen=True):
     """A test may take `cpu` seconds of work and `idle` seconds of waiting, each plus `factor` times its usual."""
 
@@ -93,8 +100,10 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True):
     mutated: tuple[str, ...] = ()  # the files that are edited on disk
     new_constants: bool = False  # let Hypothesis draw on the edited files' constants too
     swaps: tuple[Swap, ...] = ()
+    sprints: tuple[Sprint, ...] = ()
     replay: bool = False  # give property tests the examples that the survey recorded
     max_examples: int = 0  # cut the other property tests short after this many
+    may_die: bool = False  # record in a slower way, which outlasts the process
     survey: bool = False
     verbose: bool = False  # full tracebacks in the output, and shrunk examples
     args: tuple[str, ...] = ()  # more arguments for pytest
@@ -139,7 +148,9 @@ class Survey(Struct):
     startup_seconds: float
     peak_memory: int = 0
     private: set[str] = set()  # test files that nothing else imports
-    importing: dict[str, Trace] = {}  # what importing a private test file did, where only its own tests can tell
+    importing: dict[
+        str, Trace
+    ] = {}  # what importing a private test file did, where only its own tests can tell
     loaded: set[str] = set()  # project files imported before the first test
     modules: set[str] = set()  # project files imported at any time
     constants: str = ""  # a digest of what Hypothesis takes from the source
@@ -151,8 +162,9 @@ class Survey(Struct):
 
 
 class Recordings(Struct):
-    """Goes from the survey to the hosts, by test."""
+    """Goes from the survey to the hosts."""
 
+    private: set[str] = set()  # as in Survey
     examples: dict[str, list[tuple[bytes, bool]]] = {}
     generators: dict[str, bytes] = {}
 
@@ -167,8 +179,16 @@ class Failed(Struct, tag=True):
     message: str
     position: int = 0  # tests that ran before it
     steady: bool = False  # it failed again at once, or in a way that chance does not explain
+    controlled: bool = False  # it passed on the original code in the same process
     at_import: bool = False
     fatal: bool = False  # the session ended with it
+
+
+class Sprinted(Struct, tag=True):
+    passed: tuple[str, ...]
+    failed: Failed | None  # only a failure that is both steady and controlled
+    trace: Trace
+    unfit: tuple[str, ...] = ()  # tests that cannot share a process
 
 
 class Finished(Struct, tag=True, omit_defaults=True):
@@ -178,7 +198,6 @@ class Finished(Struct, tag=True, omit_defaults=True):
     skipped: list[str] = []
     collected: list[str] = []  # only for a survey or a verbose job
     cut_short: list[str] = []
-    failed_again: list[str] = []
     diverged: bool = False  # a replay went differently, so it says nothing
     reshaped: bool = False  # a test file that was imported again failed, or gave other tests
     survey: Survey | None = None
@@ -189,12 +208,13 @@ class Report(Struct, tag=True):
     end: Finished | None  # None if the process died or was stopped
     trouble: str = ""  # the harness or pytest itself failed
     trace: Trace | None = None  # None if the copy has no probes
+    sprinted: list[Sprinted] = []
 
 
 class Ready(Struct, tag=True):
     """A host has collected the tests."""
 
-    tests: list[str]
+    tests: tuple[str, ...]
     refusal: str = ""  # why it cannot fork
     single_use: bool = False  # the project has hooks that undo its set-up when a session ends
 

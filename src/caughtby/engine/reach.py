@@ -41,6 +41,7 @@ class Reach:
                 self._importers[mark].add(path)
         self._at_startup: set[int | str] = {*survey.startup.hits, *survey.startup.reads}
         self._reaching: dict[frozenset[int | str], tuple[str, ...]] = {}
+        self._alone: dict[str, bool] = {}
         self._prepared: dict[tuple[str, ...], tuple[str, ...]] = {}
 
     def plan(self, mutant: Mutant) -> Plan:
@@ -83,7 +84,9 @@ class Reach:
 
     def _holds(self, swappable: Swappable, marks: set[int | str], edit: Edit) -> bool:
         moves_lines = edit.text.count("\n") != edit.file.text.count("\n", edit.start, edit.end)
-        source_is_read = any(f"file:{edit.file.path}" in marked for marked in (self._by_mark, self._importers))
+        source_is_read = any(
+            f"file:{edit.file.path}" in marked for marked in (self._by_mark, self._importers)
+        )
         return self._at_startup.isdisjoint(marks | swappable.suspended) and not (
             moves_lines and source_is_read
         )
@@ -118,6 +121,17 @@ class Reach:
                         needed |= new
             self._prepared[tests] = self.in_order(needed)
         return self._prepared[tests]
+
+    def stands_alone(self, name: str) -> bool:
+        """It needs no earlier test, leaves nothing, and sees the source only through live functions."""
+        if name not in self._alone:
+            test = self.tests[name]
+            reads_source = any(read.removeprefix("file:") in self._probes for read in test.trace.reads)
+            entangled = (
+                test.changes or test.memoises or test.trace.spawned or test.trace.outside or reads_source
+            )
+            self._alone[name] = not entangled and self.prepared((name,)) == (name,)
+        return self._alone[name]
 
     def up_to(self, test: str) -> tuple[str, ...]:
         return self.names[: self._position[test] + 1]

@@ -38,6 +38,10 @@ class Court:
     reach: Reach | None  # None if the tests cannot be surveyed
     ordering: Ordering | None
 
+    def require_host(self, lane: Lane) -> None:
+        if lane.host().tests != self.names:
+            raise RouteUnavailable("the tests differ from one collection to the next")
+
 
 class _NeedsOrder(Exception):
     """The shortcut cannot vouch for its result."""
@@ -45,12 +49,25 @@ class _NeedsOrder(Exception):
 
 class Trial:
     def __init__(self, court: Court, lane: Lane, mutant: Mutant, routes: tuple[Route, ...]) -> None:
-        self._court, self._lane, self._mutant, self._routes = court, lane, mutant, routes
+        self._court, self._lane, self.mutant, self._routes = court, lane, mutant, routes
         self.plan = court.reach.plan(mutant) if court.reach else Plan(court.names)
         self._limits = court.brisk
         self._tolerated: set[str] = set()
         self.trace: Trace | None = Trace()  # all that the mutant's runs did; None if that is unknown
         self.ran_in_order = False
+        self._proven: Failed | None = None
+        self._has_died = False  # a run that dies is always repeated, so its trace need not be whole
+
+    @property
+    def swaps_suffice(self) -> bool:
+        """The mutant is all in live functions, with no need for the edit on disk."""
+        reach, swaps = self._court.reach, self.plan.swaps
+        return bool(
+            reach and swaps and self.plan.tests and all(swap.path in reach.survey.loaded for swap in swaps)
+        )
+
+    def accept(self, failed: Failed, trace: Trace) -> None:
+        self._proven, self.trace = failed, trace
 
     def judge(self) -> Outcome:
         started, plan, why = time.monotonic(), self.plan, ""
@@ -71,7 +88,7 @@ class Trial:
         tests = self.plan.tests
         if not failed:
             return Outcome(Verdict.UNREACHED if self.plan.unreached else Verdict.MISSED, reached_by=tests)
-        if self._mutant.named and (broke := next((failure for failure in failed if failure.at_import), None)):
+        if self.mutant.named and (broke := next((failure for failure in failed if failure.at_import), None)):
             return Outcome(Verdict.BROKEN, detail=f"importing the mutated code fails: {broke.message}")
         failures = {failure.test: Failure(failure.test, failure.how, failure.message) for failure in failed}
         hung = all(failure.how == "timeout" for failure in failed)
@@ -95,6 +112,8 @@ class Trial:
     def _hunt_by_swap(self) -> list[Failed]:
         reach, ordering, plan = self._court.reach, self._court.ordering, self.plan
         assert reach and ordering
+        if self._proven and self._is_proven(self._job(replay=True), self._proven):
+            return [self._proven]
         likely, everything = tuple(ordering.shortlist(plan)), reach.prepared(plan.tests)
         if len(everything) > len(plan.tests) or any(reach.tests[name].changes for name in everything[:-1]):
             rounds = [reach.prepared(likely[:1]), reach.prepared(likely), everything]
@@ -108,20 +127,33 @@ class Trial:
             )
             job, report = self._run_replaying(job)
             if report.failures:
-                return self._confirm(job, report.failures[0])
+                return self._confirm(job, report)
         if report.end and report.end.cut_short:
             self._require_nothing_left(job, report)
             job, report = self._run_replaying(
                 self._job(tests=reach.prepared(tuple(report.end.cut_short)), replay=True)
             )
             if report.failures:
-                return self._confirm(job, report.failures[0])
+                return self._confirm(job, report)
         self._require_nothing_left(job, report)
         return []
 
-    def _confirm(self, job: Job, failed: Failed) -> list[Failed]:
+    def _is_proven(self, job: Job, failed: Failed) -> bool:
+        reach, controls = self._court.reach, self._court.controls
+        if not (failed.steady and failed.controlled) or failed.test in controls.doubted | controls.flaky:
+            return False
+        if reach and reach.tests[failed.test].chancy:  # its control is repeated at the end of the run
+            self._require_passing_alone(job, failed)
+        return True
+
+    def _confirm(self, job: Job, report: Report) -> list[Failed]:
         """The failure must not owe anything to the tests that happened to run before it, or to chance."""
         assert self._court.reach and self._court.ordering and job.tests
+        failed, reach = report.failures[0], self._court.reach
+        faithful = report.end and (not report.end.state or job.tests == reach.prepared(job.tests))
+        if faithful and self._is_proven(job, failed):
+            self._court.ordering.learn(self.plan, job.tests[: failed.position], failed.test)
+            return [failed]
         alone = self._require_passing_alone(job, failed)
         if job.tests[: failed.position + 1] != alone or not failed.steady:
             hung = failed.how == "timeout"
@@ -154,13 +186,14 @@ class Trial:
         if any(failed.fatal or not failed.steady for failed in report.failures):
             raise _NeedsOrder
         for failed in report.failures:
-            self._require_passing_alone(job, failed)
+            if not self._is_proven(job, failed):
+                self._require_passing_alone(job, failed)
         self._require_nothing_left(job, report)
         return report.failures
 
     def _hunt_in_one_file(self) -> list[Failed]:
         """Collecting one file is much quicker than collecting them all."""
-        reach, ordering, path = self._court.reach, self._court.ordering, self._mutant.edits[0].file.path
+        reach, ordering, path = self._court.reach, self._court.ordering, self.mutant.edits[0].file.path
         if not reach or not ordering or not (probed := self._court.probes.get(path)):
             return []
         file = ordering.likeliest_file(path, range(probed.first, probed.after))
@@ -229,7 +262,7 @@ class Trial:
         if any(failed.test in controls.flaky for failed in failures):
             return self._whole_suite(route)
         if route is Route.IMPORT and failures and self._court.ordering:
-            self._court.ordering.learn_file(self._mutant.edits[0].file.path, failures[0].test)
+            self._court.ordering.learn_file(self.mutant.edits[0].file.path, failures[0].test)
         return failures
 
     def _run_through(self, route: Route) -> list[Failed]:
@@ -262,22 +295,23 @@ class Trial:
             limits=self._limits,
             tolerate=tuple(self._court.controls.flaky | self._tolerated),
             stop_at_first=not self._court.matrix,
-            mutated=tuple(edit.file.path for edit in self._mutant.edits),
-            new_constants=self._mutant.named,
+            mutated=tuple(edit.file.path for edit in self.mutant.edits),
+            new_constants=self.mutant.named,
+            may_die=self._has_died,
             **options,
         )
 
     def _run(self, route: Route, job: Job) -> Report:
         if route is Route.SWAP:
-            if self._lane.host().tests != list(self._court.names):
-                raise RouteUnavailable("the tests differ from one collection to the next")
+            self._court.require_host(self._lane)
             job = replace(job, swaps=self.plan.swaps or ())
         while True:
-            report = checked(self._lane.run(route, job, self._mutant.edits))
+            report = checked(self._lane.run(route, job, self.mutant.edits))
             last = report.failures[-1] if report.failures else None
             if not (last and last.test in job.tolerate and last.test not in job.skip):
                 break
             job = replace(job, skip=(*job.skip, last.test))  # a flaky test that brings the process down
+        self._has_died |= report.end is None
         if report.trace and self.trace:
             self.trace.update(report.trace)
         else:

@@ -51,8 +51,8 @@ def _copy_entry(origin: Path, target: Path, path: str, entry: os.DirEntry[str]) 
 
 
 class Workspace:
-    def __init__(self, site: Site, probes: Mapping[str, ProbedFile]) -> None:
-        self.site = site
+    def __init__(self, site: Site, probes: Mapping[str, ProbedFile], *, detailed: bool) -> None:
+        self.site, self._detailed = site, detailed
         self._tree, self._pristine = Path(site.tree), Path(site.pristine)
         self._probes = probes if site.probed else {}
         copy_project(self._pristine, self._tree)
@@ -132,7 +132,7 @@ class Workspace:
         return listing
 
     def _plant_probes(self, path: str) -> None:
-        if path not in self._probes or not (bytecode := self._probes[path].bytecode):
+        if path not in self._probes or not (bytecode := self._probes[path].bytecode(detailed=self._detailed)):
             return
         source = f"{self._tree}/{path}"
         folder, name = os.path.split(source)

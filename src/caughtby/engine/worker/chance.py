@@ -11,7 +11,9 @@ from typing import Any
 
 class Generators:
     def __init__(self) -> None:
-        self.seeded = False  # whether the project has seeded `random`; if not, each fork should get its own luck
+        self.seeded = (
+            False  # whether the project has seeded `random`; if not, each fork should get its own luck
+        )
         seed = random.seed
 
         def noted(a: Any = None, version: int = 2) -> None:

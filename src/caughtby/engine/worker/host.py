@@ -1,13 +1,10 @@
 """Collects the tests once, then forks for each job and swaps the mutant into the live functions."""
 
 import gc
-import marshal
 import os
 import stat
 import sys
 import threading
-import types
-from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,9 +12,11 @@ import msgspec
 import psutil
 import pytest
 
-from caughtby.engine.protocol import Ready, Recordings, Site, Swap
+from caughtby.engine.protocol import Ready, Recordings, Site, Swap, Trace
+from caughtby.engine.worker.live import LiveFunctions
 from caughtby.engine.worker.preload import Follower
 from caughtby.engine.worker.server import Channel, serve_by_forking
+from caughtby.engine.worker.sprinter import Sprinter
 from caughtby.engine.worker.watched import WatchedSession
 
 
@@ -25,7 +24,7 @@ class HostSession(WatchedSession):
     def __init__(self, site: Site, channel: Channel, follower: Follower) -> None:
         super().__init__(site)
         self._channel, self._follower = channel, follower
-        self._recordings = Recordings()
+        self._earlier = Trace()
         self._inherited = set(_open_files())
 
     def collected(self, session: pytest.Session) -> None:
@@ -35,11 +34,13 @@ class HostSession(WatchedSession):
             refusal = self._reason_not_to_fork()
             self.properties.constants()
             with suppress(OSError):
-                self._recordings = msgspec.msgpack.decode(Path(self.site.recordings).read_bytes(), type=Recordings)
-            self.properties.recordings = self._recordings.examples
+                self.recordings = msgspec.msgpack.decode(
+                    Path(self.site.recordings).read_bytes(), type=Recordings
+                )
+            self.properties.recordings = self.recordings.examples
             luck = self.generators.pack(self.generators.read(), seeded=self.generators.seeded)
             super().collected(session)
-            functions = self._live_functions()
+            self._live = LiveFunctions(self.site.tree, self._relative)
             single_use = self._has_closing_hooks(session.config)
             offsets = {
                 fd: os.lseek(fd, 0, os.SEEK_CUR) for fd, mode in _open_files().items() if stat.S_ISREG(mode)
@@ -55,23 +56,43 @@ class HostSession(WatchedSession):
                     os.lseek(fd, offset, os.SEEK_SET)
 
             gc.freeze()  # a collection would touch, and so copy, every page in every child
-            self._channel.send(Ready(list(self.names.values()), refusal, single_use))
+            self._channel.send(Ready(tuple(self.names.values()), refusal, single_use))
             taken = None if refusal else serve_by_forking(self.site, self._channel, rewind)
             if taken is None:
                 return
             self.take(*taken)
             self.properties.forget_if_constants_changed()
-            for swap in taken[0].swaps:
-                for function in functions.get((swap.path, swap.name, swap.line), ()):
-                    _apply(swap, function)
+            self._swaps = taken[0].swaps
+            self._live.become(self._swaps)
             if taken[0].tests is None:
                 self.generators.restore(luck)  # a fork seeds `random` anew
         for path in taken[0].reimport:
             self._reimport(session, path)
 
+    def pytest_configure(self, config: pytest.Config) -> None:
+        config.pluginmanager.register(Sprinter(self))
+
+    def become(self, swaps: tuple[Swap, ...]) -> None:
+        self._swaps, self.mutated = swaps, tuple(swap.path for swap in swaps)
+        self._live.become(swaps)
+
+    def passes_unmutated(self, item: pytest.Item, example: int | None) -> bool:
+        self._live.become(())
+        self.properties.only = slice(example or 0, (example or 0) + 1)
+        passes = not self.run_aside(item)
+        self.properties.only = None
+        self._live.become(self._swaps)
+        return passes
+
+    def take_trace(self) -> Trace:
+        """For one of several mutants; the job's own trace still tells what needs cleaning up."""
+        trace = self.recorder.take()
+        self._earlier.wrote |= trace.wrote or trace.spawned
+        return trace
+
     def starting(self, item: pytest.Item) -> None:
         if self.job and self.job.tests is not None:
-            self.generators.restore(self._recordings.generators.get(self.names[item], b""))
+            self.generators.restore(self.recordings.generators.get(self.names[item], b""))
 
     def _reimport(self, session: pytest.Session, path: str) -> None:
         """The test file ran the mutated code when it was imported, so its tests have to be made again."""
@@ -97,6 +118,7 @@ class HostSession(WatchedSession):
         self.left_behind(item)
 
     def abandon(self, session: pytest.Session) -> None:
+        super().abandon(session)
         with suppress(BaseException):
             session._setupstate.teardown_exact(None)  # fixtures may hold things outside this process
         self.conclude()
@@ -104,6 +126,8 @@ class HostSession(WatchedSession):
     def complete(self) -> None:
         self.end.state = self.watch.digest
         super().complete()
+        assert self.end.trace
+        self.end.trace.update(self._earlier)
 
     def _reason_not_to_fork(self) -> str:
         if self.recorder.take().hits:
@@ -124,35 +148,6 @@ class HostSession(WatchedSession):
         ]
         codes = (getattr(hook.function, "__code__", None) for hook in hooks)
         return any(code and code.co_filename.startswith(self.site.tree) for code in codes)
-
-    def _live_functions(self) -> dict[tuple[str, str, int], list[types.FunctionType]]:
-        functions = defaultdict(list)
-        for value in gc.get_objects():
-            if type(value) is types.FunctionType and (code := value.__code__).co_filename.startswith(
-                self.site.tree
-            ):
-                functions[self._relative(code.co_filename), code.co_name, code.co_firstlineno].append(value)
-        return functions
-
-
-def _apply(swap: Swap, function: types.FunctionType) -> None:
-    if swap.code:
-        function.__code__ = _located(marshal.loads(swap.code), function.__code__.co_filename)
-        return
-    changed = marshal.loads(swap.defaults)
-    if function.__defaults__:
-        function.__defaults__ = tuple(
-            changed.get(index, old) for index, old in enumerate(function.__defaults__)
-        )
-    if function.__kwdefaults__:
-        function.__kwdefaults__ = {
-            name: changed.get(name, old) for name, old in function.__kwdefaults__.items()
-        }
-
-
-def _located(code: types.CodeType, file: str) -> types.CodeType:
-    inner = tuple(_located(item, file) if type(item) is types.CodeType else item for item in code.co_consts)
-    return code.replace(co_filename=file, co_consts=inner)
 
 
 def _open_files() -> dict[int, int]:

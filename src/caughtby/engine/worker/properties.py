@@ -60,7 +60,7 @@ class Properties:
         self.job: Job | None = None
         self.recordings: dict[str, list[Example]] = {}
         self.source_ran: Callable[[], bool] | None = None  # set to record
-        self.diverged = False
+        self.only: slice | None = None  # of the examples
         self.begin("", None)
         if "hypothesis" in sys.modules:
             self._patch()
@@ -69,7 +69,8 @@ class Properties:
 
     def begin(self, test: str, function: object) -> None:
         self._test, self._function = test, getattr(function, "__func__", function)
-        self.used = self.cut_short = False
+        self.used = self.cut_short = self.diverged = False
+        self.failed_at: int | None = None  # among the replayed examples
         self.body_seconds = self.engine_seconds = 0.0
 
     def constants(self) -> list[object]:
@@ -122,8 +123,8 @@ class Properties:
                 self._record(state, run_engine, self.source_ran)
             elif own and self.job and self.job.replay and self._test in self.recordings:
                 self._replay(state)
-            elif own and self.job and self.job.max_examples:
-                self._run_some(state, run_engine, self.job.max_examples)
+            elif own and self.job and (self.job.max_examples or self.only):
+                self._run_some(state, run_engine, self.job.max_examples or 1)
             else:
                 run_engine(state)
 
@@ -199,13 +200,16 @@ class Properties:
         context = BuildContext(ConjectureData.for_choices([]), wrapped_test=state.wrapped_test)
         with local_settings(state.settings), deterministic_PRNG(), context:
             reseed, _ = get_seeder_and_restorer(0)
-            for pickled, rejected in self.recordings[self._test]:
+            for index, (pickled, rejected) in enumerate(
+                self.recordings[self._test][self.only or slice(None)]
+            ):
                 try:
                     self.diverged |= is_rejected(pickled) != rejected
                 except BaseException as error:
                     try:
                         is_rejected(pickled)  # as Hypothesis does, make sure that it fails again
                     except BaseException:
+                        self.failed_at = index
                         error.add_note(f"Failing test case: {pickle.loads(pickled)!r:.1000}")
                         raise error from None
                     self.diverged = True

@@ -43,7 +43,8 @@ class Recorder:
         self._libraries = tuple(prefix + os.sep for prefix in (sys.prefix, sys.base_prefix))
         with open(site.hits, "r+b") as file:
             self._table = mmap.mmap(file.fileno(), 0)
-        setattr(builtins, HITS, self._table)
+        self._marks: dict[int, int] = {}  # quicker to write to than the table, but private to this process
+        setattr(builtins, HITS, self._marks)
         self._trace = Trace()
         self._written: dict[str, None] = {}
         self._has_own_port = False
@@ -66,6 +67,14 @@ class Recorder:
         self._active = self._handlers.copy()
         self._install()
 
+    def use_table(self) -> None:
+        """Mark where other processes can see it, even after this one is killed."""
+        setattr(builtins, HITS, self._table)
+
+    def follow_forks(self) -> None:
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self.use_table)
+
     def watch_introspection(self) -> None:
         self._handlers["object.__getattr__"] = self._active["object.__getattr__"] = self._on_getattr
 
@@ -79,15 +88,22 @@ class Recorder:
             if was_active:
                 self._active.update(self._handlers)
 
+    @property
+    def spawned(self) -> bool:
+        return self._trace.spawned
+
     def collect_hits(self) -> bool:
         """Move the marks from the table to the trace. True if there were any."""
-        table = self._table
+        table, marks = self._table, self._marks
+        found = bool(marks)
+        while marks:
+            self._trace.hits.add(marks.popitem()[0])
         first = hit = table.find(b"\1", 0)
         while hit >= 0:
             self._trace.hits.add(hit)
             table[hit] = 0
             hit = table.find(b"\1", hit + 1)
-        return first >= 0
+        return found or first >= 0
 
     def take(self) -> Trace:
         """What happened since the last call."""

@@ -11,18 +11,13 @@ from typing import Any, NoReturn
 import msgspec
 import pytest
 
-from caughtby.engine.protocol import FULL_DISK, Failed, Finished, Job, Site, Started
-from caughtby.engine.worker import failures, process
+from caughtby.engine.protocol import FULL_DISK, Failed, Finished, Job, Site, Sprinted, Started
+from caughtby.engine.worker import failures, process, tuning
 from caughtby.engine.worker.properties import Properties
 
 _write, _exit, _getpid = os.write, os._exit, os.getpid  # tests may replace these
 _encode = msgspec.json.Encoder().encode
-# Options that would make a verdict depend on something other than the tests' results, or write files.
-_NEUTRAL = {
-    **dict.fromkeys(("usepdb", "trace", "lf", "failedfirst", "newfirst", "stepwise", "looponfail"), False),
-    **dict.fromkeys(("xmlpath", "basetemp", "durations", "htmlpath", "log_file"), None),
-    "maxfail": 0, "numprocesses": 0, "distload": False, "dist": "no", "tx": [], "color": "no",
-}
+QUICK = 0.03  # seconds; a slower test is not worth running again in the same process
 
 
 class Session:
@@ -35,10 +30,11 @@ class Session:
         self.job: Job | None = None
         self._journal = self._pid = -1
         self._position = 0
+        self.mutated: tuple[str, ...] = ()
         self.names: dict[pytest.Item, str] = {}
         self.by_name: dict[str, pytest.Item] = {}
-        self._in_loop = self._finished_loop = self._any_failed = self._rechecking = False
-        self._to_recheck: list[tuple[pytest.Item, Failed]] = []
+        self._in_loop = self._finished_loop = self._any_failed = self._aside = False
+        self._to_recheck: list[tuple[pytest.Item, Failed, float, int | None]] = []
         self._seconds = 0.0
         self._current = ""
         self._error: BaseException | None = None
@@ -46,7 +42,7 @@ class Session:
 
     def take(self, job: Job, journal: int) -> None:
         self.job = self.properties.job = job
-        self._journal, self._pid = journal, _getpid()
+        self._journal, self._pid, self.mutated = journal, _getpid(), job.mutated
         process.limit_files(job.limits.memory)
 
     def run(self) -> NoReturn:
@@ -73,7 +69,7 @@ class Session:
             if not self._any_failed:
                 threading._shutdown()  # type: ignore[attr-defined]  # Python would wait for threads too
             self.complete()
-            self._log(self.end)
+            self.log(self.end)
         for stream in (sys.__stdout__, sys.__stderr__):
             with suppress(Exception):
                 stream.flush()  # type: ignore[union-attr]
@@ -102,7 +98,11 @@ class Session:
 
     def complete(self) -> None: ...
 
+    def passes_unmutated(self, item: pytest.Item, example: int | None) -> bool:
+        return False
+
     def abandon(self, session: pytest.Session) -> None:
+        self._finished_loop = True
         session.shouldfail = "stopping after a failure"
 
     # Hooks.
@@ -114,15 +114,7 @@ class Session:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, int, int]:
-        options = vars(config.option)
-        options.update({name: value for name, value in _NEUTRAL.items() if name in options})
-        if options.get("randomly_seed") in ("default", "last"):
-            options["randomly_seed"] = self.site.seed
-        if str(options.get("random_order_seed")).startswith("default:"):
-            options["random_order_seed"] = f"default:{self.site.seed}"
-        if not (self.job and self.job.verbose):
-            pytest.Item._repr_failure_py = lambda *_, **__: "failed"  # type: ignore[method-assign,assignment]
-            options.update(verbose=-2, no_summary=True, no_header=True)
+        tuning.neutralise(config, self.site.seed)
         return (yield)
 
     @pytest.hookimpl(wrapper=True)
@@ -130,18 +122,15 @@ class Session:
         with process.caching_bytecode(self.site.tree):
             return (yield)
 
-    @pytest.hookimpl(trylast=True)
-    def pytest_configure(self, config: pytest.Config) -> None:
-        for name in ("lfplugin", "nfplugin"):  # they would write to the project
-            if config.pluginmanager.has_plugin(name):
-                config.pluginmanager.unregister(name=name)
-
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         if session.testsfailed:  # in collection
             return (yield)
         self.names = {item: self._name_of(item) for item in session.items}
         self.by_name = {name: item for item, name in self.names.items()}
+        tuning.forget_last_run(session.config)
+        if not (self.job and self.job.verbose):
+            tuning.silence(session)
         self.collected(session)
         job = self.job
         if job is None:
@@ -156,38 +145,27 @@ class Session:
         result = yield
         self._finished_loop = True
         # Left until now, so that running a test twice cannot disturb the ones after it.
-        for item, failed in self._to_recheck:
-            self._recheck(item, failed)
+        self._recheck_all()
         return result
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
         session, job = item.session, self.job
-        if self._rechecking or not job or item not in self.names:
+        if self._aside or not job or item not in self.names:
             return (yield)
-        name = self._current = self.names[item]
-        self._log(Started(name))
-        self._error, self._text, failed_before = None, "", session.testsfailed
-        self.properties.begin(name, item.obj if isinstance(item, pytest.Function) else None)
-        self.starting(item)
+        failed_before = self._begin(item)
         result = yield
-        self.end.cut_short += [name] * self.properties.cut_short
-        self.end.diverged |= self.properties.diverged
-        if name in job.tolerate:
+        if self._current in job.tolerate:
             session.testsfailed = failed_before
-        if session.testsfailed > failed_before:
-            failed = self._describe(name, self._text)
-            if self.properties.used:  # Hypothesis has already tried it twice
-                failed.steady = "Flaky" not in type(self._error).__name__
+        if failed := self._end(item, failed_before):
             self._fail(failed)
-            if not failed.steady and not self.properties.used and self._position < job.recheck:
-                self._to_recheck.append((item, failed))
+            if self._position < job.recheck or (job.swaps and self._seconds < QUICK):
+                self._to_recheck.append((item, failed, self._seconds, self.properties.failed_at))
             if job.stop_at_first:
-                for doubted in self._to_recheck:
-                    self._recheck(*doubted)
-                self._finished_loop = True
+                self._recheck_all()
                 self.abandon(session)
                 return result
+        self.end.cut_short += [self._current] * self.properties.cut_short
         self.ran(item)
         self._position += 1
         return result
@@ -215,28 +193,59 @@ class Session:
         """A node id that is the same in every copy of the project."""
         return failures.printable(item.nodeid.replace(self.site.tree, self.site.root))
 
-    def _recheck(self, item: pytest.Item, failed: Failed) -> None:
-        """A flaky test is unlikely to fail twice more."""
-        self._rechecking, session = True, item.session
-        self._log(Started(failed.test))
-        for _ in range(2 if self._seconds < 0.01 else 1):
-            failed_before = session.testsfailed
-            item.ihook.pytest_runtest_protocol(item=item, nextitem=None)
-            if session.testsfailed == failed_before:
-                return
-        self.end.failed_again.append(failed.test)
+    def _begin(self, item: pytest.Item) -> int:
+        self._current, self._error, self._text = self.names[item], None, ""
+        self.log(Started(self._current))
+        self.properties.begin(self._current, item.obj if isinstance(item, pytest.Function) else None)
+        self.starting(item)
+        return item.session.testsfailed
+
+    def _end(self, item: pytest.Item, failed_before: int) -> Failed | None:
+        self.end.diverged |= self.properties.diverged
+        if item.session.testsfailed == failed_before:
+            return None
+        failed = self._describe(self._current, self._text)
+        if self.properties.used:  # Hypothesis has already tried it twice
+            failed.steady = "Flaky" not in type(self._error).__name__
+        return failed
+
+    def run_aside(self, item: pytest.Item) -> Failed | None:
+        """Run one test outside pytest's loop."""
+        self._aside = True
+        failed_before = self._begin(item)
+        item.ihook.pytest_runtest_protocol(item=item, nextitem=None)
+        self._aside = False
+        return self._end(item, failed_before)
+
+    def _recheck_all(self) -> None:
+        for item, failed, seconds, example in self._to_recheck:
+            self.recheck(item, failed, seconds, example)
+            self.log(failed)
+        self._to_recheck.clear()
+
+    def recheck(self, item: pytest.Item, failed: Failed, seconds: float, example: int | None) -> None:
+        """A flaky test is unlikely to fail again just when the mutant is in."""
+        diverged, skipped = self.end.diverged, len(self.end.skipped)
+        failed.controlled = seconds < QUICK and self.passes_unmutated(item, example)
+        if not failed.steady and not getattr(
+            item.obj if isinstance(item, pytest.Function) else 0, "is_hypothesis_test", 0
+        ):
+            failed.steady = all(
+                self.run_aside(item) for _ in range(2 if seconds < QUICK and not failed.controlled else 1)
+            )
+        failed.controlled &= len(self.end.skipped) == skipped and self.end.diverged == diverged
+        self.end.diverged = diverged
 
     def _describe(self, test: str, text: str) -> Failed:
-        assert self.job
-        failed = failures.describe(test, self._error, text, self.site.tree, self.job.mutated)
+        failed = failures.describe(test, self._error, text, self.site.tree, self.mutated)
         failed.position = self._position
         return failed
 
     def _fail(self, failed: Failed) -> None:
         self._any_failed = True
-        self._log(failed)
+        self.log(failed)
 
-    def _log(self, event: Started | Failed | Finished) -> None:
+    def log(self, event: Started | Failed | Sprinted | Finished) -> None:
         if _getpid() != self._pid:  # a test forked, and the copy has strayed back into pytest
             _exit(0)
         line = _encode(event) + b"\n"

@@ -12,10 +12,10 @@ from typing import Literal
 import msgspec
 import psutil
 
-from caughtby.engine.protocol import FULL_DISK, Failed, Finished, Job, Report, Site, Started
+from caughtby.engine.protocol import FULL_DISK, Failed, Finished, Job, Report, Site, Sprinted, Started
 
 TICK = 0.04
-_decoder = msgspec.json.Decoder(Failed | Finished)
+_decoder = msgspec.json.Decoder(Failed | Sprinted | Finished)
 _Breach = tuple[Literal["timeout", "crash"], str]
 
 
@@ -79,19 +79,19 @@ def _report(lines: list[bytes], code: int | None, breach: _Breach | None) -> Rep
         events = [_decoder.decode(line) for line in lines if not line.startswith(b"[")]
     except msgspec.DecodeError:
         return Report([], None, "the worker's journal is damaged; is the disk full?")
-    failures = [event for event in events if isinstance(event, Failed)]
+    # A failure is logged at once, and again when it has been checked.
+    failures = list({event.test: event for event in events if isinstance(event, Failed)}.values())
+    sprinted = [event for event in events if isinstance(event, Sprinted)]
     end = next((event for event in events if isinstance(event, Finished)), None)
     if end:
-        for failed in failures:
-            failed.steady |= failed.test in end.failed_again
-        return Report(failures, end)
+        return Report(failures, end, sprinted=sprinted)
     if code == FULL_DISK:
         return Report([], None, "no space is left on the disk")
     how, message = breach or ("crash", _describe_exit(code or 0))
     test, started = _current_test(lines), sum(line.startswith(b"[") for line in lines)
-    return Report(
-        [*failures, Failed(test, how, message, started - 1, at_import=not started, fatal=True)], None
-    )
+    if all(failed.test != test for failed in failures):
+        failures.append(Failed(test, how, message, started - 1, at_import=not started, fatal=True))
+    return Report(failures, None, sprinted=sprinted)
 
 
 def _describe_exit(code: int) -> str:

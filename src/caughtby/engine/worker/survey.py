@@ -1,5 +1,6 @@
 """Runs the whole suite once, in order and unmutated, and notes what each test reaches."""
 
+import inspect
 import linecache
 import os
 import re
@@ -19,7 +20,7 @@ import msgspec
 import psutil
 import pytest
 
-from caughtby.engine.protocol import SHARED, Observed, Recordings, Site, Survey, Trace
+from caughtby.engine.protocol import SHARED, Observed, Site, Survey, Trace
 from caughtby.engine.worker.failures import printable
 from caughtby.engine.worker.loading import around_imports
 from caughtby.engine.worker.preload import ImportLog
@@ -53,7 +54,6 @@ class SurveySession(WatchedSession):
         self._setting_up: list[tuple[Trace, float]] = []
         self._process = psutil.Process()
         self._by_all: set[str] = set()
-        self._recordings = Recordings()
         self._collecting = ""  # the test file whose own code is running
         self._test_files: set[str] = set()
         self._import_watch: Watch | None = None
@@ -100,6 +100,8 @@ class SurveySession(WatchedSession):
         self._import_watch = None
         self._survey.startup_seconds = _clock() - self._began
         self._survey.loaded = self._project_modules()
+        with self.recorder.paused():
+            self._survey.private = self.recordings.private = self._private_test_files(session)
         super().collected(session)
         self.recorder.take()
 
@@ -134,7 +136,7 @@ class SurveySession(WatchedSession):
             luck = self.generators.read()
             drawn = {name: state for name, state in self._luck.items() if luck[name] != state}
             if packed := self.generators.pack(drawn, seeded=self._was_seeded):
-                self._recordings.generators[name] = packed
+                self.recordings.generators[name] = packed
             observed.chancy = (
                 trace.spawned
                 or trace.outside
@@ -169,21 +171,24 @@ class SurveySession(WatchedSession):
                     survey.strays.append(f"{path} is imported by its absolute path")
                 if not file.startswith(standard) or "-packages" in file:
                     survey.libraries.append(printable(file))
-            self._recordings.examples = self.properties.recordings
-            Path(self.site.recordings).write_bytes(msgspec.msgpack.encode(self._recordings))
-            survey.private = self._private_test_files()
+            self.recordings.examples = self.properties.recordings
+            Path(self.site.recordings).write_bytes(msgspec.msgpack.encode(self.recordings))
         for path in survey.importing.keys() - (survey.private - self._sharing):
             survey.startup.update(survey.importing.pop(path))
         for trace in survey.traces():
             trace.reads = set(map(printable, trace.reads))
         self.end.survey = survey
 
-    def _private_test_files(self) -> set[str]:
+    def _private_test_files(self, session: pytest.Session) -> set[str]:
         """Going by the words of the project's import statements, which errs on the safe side."""
-        files = [Path(self.site.tree, path) for path in self._survey.modules]
+        files = [Path(self.site.tree, path) for path in self._survey.loaded]
         text = b"\n".join(file.read_bytes() for file in files if file.is_file())
         imported = set(re.findall(rb"\w+", b" ".join(_IMPORT.findall(text))))
-        with_tests = {test.case.path for test in self._survey.tests} & self._test_files & self._survey.modules
+        with_tests = (
+            {self._relative(path) for path in {item.path for item in session.items}}
+            & self._test_files
+            & self._survey.loaded
+        )
         return {path for path in with_tests if os.fsencode(Path(path).stem) not in imported}
 
     def _take(self) -> Trace:
@@ -211,13 +216,19 @@ class SurveySession(WatchedSession):
         return Case(
             self.names[item],
             printable(self._files[item]),
-            (item.location[1] or 0) + 1,
+            _line_of(item),
             tuple(sorted(kinds)),
             printable(doc.strip().partition("\n")[0]) if isinstance(doc, str) else "",
             generated=self.properties.used,
             skipped=self.names[item] in self.end.skipped[-1:],
             seconds=seconds,
         )
+
+
+def _line_of(item: pytest.Item) -> int:
+    if isinstance(item, pytest.Function):
+        return getattr(getattr(inspect.unwrap(item.function), "__code__", None), "co_firstlineno", 0)
+    return (item.location[1] or 0) + 1
 
 
 @cache

@@ -63,6 +63,7 @@ class _Group:
 
 class Watch:
     def __init__(self, tree: str, test_files: set[str]) -> None:
+        """Each of `test_files` is a scope of its own; the rest of the project is shared."""
         self._tree, self._test_files = tree + os.sep, test_files
         self._groups = {SHARED: _Group()}
         self._owners: dict[int, tuple[str, int]] = {}  # by id: scope and serial number
@@ -110,7 +111,9 @@ class Watch:
                 pending += self._groups[scope].links
         return visible
 
-    def changes(self, scopes: set[str], files: list[bytes], *, importing: bool = False) -> tuple[set[str], bool]:
+    def changes(
+        self, scopes: set[str], files: list[bytes], *, importing: bool = False
+    ) -> tuple[set[str], bool]:
         """The scopes that changed since the last call, and whether a functools cache did."""
         changed, memoised = set(), False
         for scope in sorted(scopes & self._groups.keys()):
@@ -194,6 +197,9 @@ class Watch:
             if kind in _ATOMS:
                 tokens.append(value)
                 continue
+            if kind is tuple and all(type(item) in _ATOMS for item in value):  # modules share equal constants
+                tokens.append(value)
+                continue
             if owner := self._owners.get(id(value)):
                 tokens.append(owner)
                 group.links.add(owner[0])
@@ -202,7 +208,7 @@ class Watch:
             if not deep:
                 continue
             if issubclass(kind, types.ModuleType):
-                self._adopt_module(scope, value)
+                self._adopt_library(value)
                 continue
             if value is _GLOBAL_RANDOM:  # see chance.py
                 continue
@@ -222,15 +228,14 @@ class Watch:
                 tokens.append(len(contents))
                 pending += contents
 
-    def _adopt_module(self, scope: str, module: types.ModuleType) -> None:
+    def _adopt_library(self, module: types.ModuleType) -> None:
         names = namespace_of(module)
-        if owner := self._owners.get(id(names)):
-            self._groups[scope].links.add(owner[0])
-        elif not project_path(module, self._tree) and names.get("__name__") not in (
+        is_library = not project_path(module, self._tree) and names.get("__name__") not in (
             "sys",
             "builtins",
             *_TOOLS,
-        ):
+        )
+        if is_library and id(names) not in self._owners:
             # Of a library, watch only the surface: its names, and the plain containers among the public ones.
             public = [
                 item for name, item in names.items() if type(item) in (dict, list, set) and name[:1] != "_"
@@ -254,13 +259,12 @@ class Watch:
     def _contents(self, value: Any) -> list[Any]:
         if type(value) is dict:
             hidden = "_" if id(value) in self._shallow else "_hypothesis"
-            return [
-                part
+            kept = (
+                (key, item)
                 for key, item in list(value.items())
-                if type(key) is not str or not (key in _BOOKKEEPING or key.startswith(hidden))
-                if hidden != "_" or not issubclass(type(item), types.ModuleType)
-                for part in (key, item)
-            ]
+                if type(key) is not str or not (key in _BOOKKEEPING or key.startswith(hidden) or _is_submodule(value, key, item))
+            )
+            return [part for pair in kept for part in pair]
         if type(value) is types.FunctionType:
             vars(value)  # made on first use, which must not look like a change
             outside = value.__builtins__, value.__globals__, value.__annotations__  # type: ignore[attr-defined]
@@ -290,6 +294,11 @@ def _module_of(kind: type) -> str:
         if "__module__" in vars(kind) or not kind.__flags__ & 512
         else ""
     )
+
+
+def _is_submodule(names: dict[str, Any], key: str, value: object) -> bool:
+    """An import puts it there."""
+    return issubclass(type(value), types.ModuleType) and f"{names.get('__name__')}.{key}" in sys.modules
 
 
 def _same(new: list[Any], old: list[Any]) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from caughtby.engine.protocol import Site
+from caughtby.engine.protocol import Job, Recordings, Site
 from caughtby.engine.worker.chance import Generators
 from caughtby.engine.worker.recorder import Recorder
 from caughtby.engine.worker.session import Session
@@ -18,6 +18,12 @@ class RecordedSession(Session):
         super().__init__(site)
         self.recorder = Recorder(site)
 
+    def take(self, job: Job, journal: int) -> None:
+        super().take(job, journal)
+        self.recorder.follow_forks()
+        if job.may_die:
+            self.recorder.use_table()
+
     def complete(self) -> None:
         self.end.trace = self.recorder.take()
 
@@ -28,15 +34,14 @@ class WatchedSession(RecordedSession):
     def __init__(self, site: Site) -> None:
         super().__init__(site)
         self.generators = Generators()
+        self.recordings = Recordings()
         self._own_folder = "\0"
         self.fixtures: set[str] = set()  # the scopes of the wide fixtures that the current test uses
 
     def collected(self, session: pytest.Session) -> None:
         with self.recorder.paused():
             self._files = {item: self._relative(item.path) for item in session.items}
-            # A module whose doctests are collected is still source, which every test can see.
-            test_files = {path for item, path in self._files.items() if isinstance(item, pytest.Function)}
-            self.watch = Watch(self.site.tree, test_files - set(self.site.sources))
+            self.watch = Watch(self.site.tree, self.recordings.private)
             self.cover_parameters(session.items)
             self.recorder.files_left("\0")
 

@@ -1,0 +1,40 @@
+"""Tries many mutants in one process, each against a few quick tests that leave nothing behind.
+
+A fork costs ten times as much as a quick test, and most mutants fall to the first one. A catch counts only if the
+test then passes on the original code in that same process, so one mutant cannot be blamed for what another did.
+Nothing is ever declared missed here: a mutant that gets through has its own trial in a new process.
+"""
+
+from collections.abc import Sequence
+
+from caughtby.engine.lane import Lane, RouteUnavailable
+from caughtby.engine.ordering import FEW_EXAMPLES
+from caughtby.engine.protocol import Job, Route, Sprint
+from caughtby.engine.trial import Court, Trial
+
+
+def sprint(court: Court, lane: Lane, trials: Sequence[Trial]) -> None:
+    if court.matrix or Route.SWAP not in court.routes or not (ordering := court.ordering):
+        return
+    waiting = [trial for trial in trials if trial.swaps_suffice]
+    while waiting:
+        unreliable = court.controls.flaky | court.controls.doubted
+        entries = [(trial, tests) for trial in waiting if (tests := ordering.quick(trial.plan, unreliable))]
+        if not entries:
+            return
+        sprints = tuple(Sprint(trial.plan.swaps or (), tests) for trial, tests in entries)
+        job = Job(limits=court.brisk, tests=(), sprints=sprints, replay=True, max_examples=FEW_EXAMPLES)
+        try:
+            court.require_host(lane)
+            report = lane.run(Route.SWAP, job)
+        except RouteUnavailable:
+            return
+        for (trial, _), result in zip(entries, report.sprinted, strict=False):
+            ordering.learn(trial.plan, result.passed, result.failed and result.failed.test)
+            if result.failed:
+                trial.accept(result.failed, result.trace)
+            ordering.unfit.update(result.unfit)
+        # If the process was lost or spoilt, the mutant that it was at goes to its own trial.
+        waiting = [trial for trial, _ in entries[len(report.sprinted) + (report.end is None) :]]
+        if report.trouble or (report.end and not report.sprinted):
+            return
