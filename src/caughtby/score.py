@@ -69,7 +69,7 @@ def with_stale(
     doubtful = {entry for entry in unseen if path_of(entry) in files}
     gone = {entry for entry in unseen - doubtful if not (settings.root / path_of(entry)).is_file()}
     if doubtful and scope.partial:
-        doubtful -= all_ids(replace(settings, source=tuple(sorted(map(path_of, doubtful)))), store)
+        doubtful -= all_ids(replace(settings, source=tuple(sorted(set(map(path_of, doubtful))))), store)
     return replace(rules, stale=tuple(sorted(doubtful | gone)))
 
 

@@ -66,7 +66,7 @@ def _score_problems(counts: Tally, evidence: Evidence, rules: Rules) -> Iterator
 def _outdated_entries(entries: Sequence[Entry], evidence: Evidence, rules: Rules) -> Iterator[str]:
     stale = set() if evidence.shard else set(rules.stale)
     caught = {entry.mutant.id for entry in entries if entry.outcome.verdict.detected}
-    for mutant in rules.accepted:
+    for mutant in sorted(rules.accepted):
         if mutant in stale:
             yield f"Stale entry in {rules.accepted_file}: {mutant} names no mutant. Remove it."
         elif mutant in caught:

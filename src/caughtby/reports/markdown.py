@@ -27,9 +27,7 @@ def blocks(result: Result) -> Iterator[str]:
     yield f"# {'Pitfalls' if result.command == 'check' else 'Mutation score'}"
     yield escape(result.summary)
     if problems := [problem for problem in result.problems if problem.kind != "new survivor"]:
-        yield "\n".join(
-            f"- {escape(problem.kind.capitalize())}: {escape(str(problem))}" for problem in problems
-        )
+        yield "\n".join(f"- **{escape(problem.headline)}** {escape(problem.remedy)}" for problem in problems)
     if result.entries:
         yield from _pitfalls(result) if result.command == "check" else _score(result)
 

@@ -31,7 +31,7 @@ class _Record(Struct):
     edits: list[list[tuple[_Index, int, int, str]]]  # for each mutant
     tests: list[str]
     reaches: list[list[_Index]]
-    reach_of: list[list[_Index]]  # for each run, for each outcome
+    reach_of: list[list[_Index]]  # for each run, for each mutant
 
 
 class _Sealed(Struct):
@@ -61,7 +61,7 @@ def shard_record(result: Result) -> Any:
         for mutant in mutants
     ]
     reach_of = [
-        [reaches.setdefault(outcome.reached_by, len(reaches)) for outcome in run.outcomes.values()]
+        [reaches.setdefault(run.outcomes[mutant.id].reached_by, len(reaches)) for mutant in mutants]
         for run in runs
     ]
     numbered = [[tests.setdefault(test, len(tests)) for test in reach] for reach in reaches]
@@ -76,7 +76,9 @@ def shard_record(result: Result) -> Any:
         ),
     )
     record = _Record(bare, result.rules, list(sources), edits, list(tests), numbered, reach_of)
-    return {"record": msgspec.to_builtins(record), "checksum": digest(record)}
+    plain = msgspec.to_builtins(record)
+    # Summed as it will be read back, when a 0 in a float's place has become 0.0.
+    return {"record": plain, "checksum": digest(msgspec.convert(plain, _Record))}
 
 
 def read_part(path: Path) -> Part:
@@ -107,7 +109,9 @@ def _unpack(record: _Record) -> Evidence:
     )
     runs = []
     for run, reach_of in zip(record.evidence.runs, record.reach_of, strict=True):
-        pairs = zip(run.outcomes.items(), reach_of, strict=True)
-        outcomes = {id: replace(outcome, reached_by=reaches[reach]) for (id, outcome), reach in pairs}
+        outcomes = {
+            mutant.id: replace(run.outcomes[mutant.id], reached_by=reaches[reach])
+            for mutant, reach in zip(mutants, reach_of, strict=True)
+        }
         runs.append(replace(run, outcomes=outcomes))
     return replace(record.evidence, mutants=mutants, runs=tuple(runs))

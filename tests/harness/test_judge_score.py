@@ -1,0 +1,119 @@
+from fractions import Fraction
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from caughtby.errors import Exit, UsageError
+from caughtby.judge.gate import next_baseline
+from caughtby.judge.tally import Tally
+from caughtby.outcome import Outcome, Verdict
+from caughtby.reports.baseline import read_baseline, write_baseline
+from tests.harness.results import MISSED, UNREACHED, automatic, caught, scored
+
+CAUGHT, UNDECIDED = caught("test_add"), Outcome(Verdict.UNDECIDED)
+
+
+def rows(*outcomes):
+    return [(automatic(f"m{number}"), outcome) for number, outcome in enumerate(outcomes)]
+
+
+def tally_of(detected, survived):
+    return Tally([Verdict.CAUGHT] * detected + [Verdict.MISSED] * survived)
+
+
+def test_the_score_is_strykers():
+    counts = Tally(Verdict)
+    assert (counts.detected, counts.scored, counts.percent) == (2, 4, "50.0%")
+
+
+def test_one_survivor_among_thousands_is_not_100():
+    assert tally_of(2499, 1).percent == "99.9%"
+    assert tally_of(2499, 1).below(100)
+
+
+@given(st.integers(0, 3000), st.integers(1, 3000))
+def test_the_score_shown_passes_as_a_threshold_and_the_next_tenth_does_not(detected, survived):
+    counts = tally_of(detected, survived)
+    shown = Fraction(counts.percent.removesuffix("%"))
+    assert not counts.below(float(shown))
+    assert counts.below(float(shown + Fraction(1, 10)))
+
+
+@pytest.mark.parametrize(("threshold", "code"), [(0, Exit.OK), (75, Exit.OK), (75.01, Exit.GATE_FAILED)])
+def test_fail_under(threshold, code):
+    assert scored(*rows(CAUGHT, CAUGHT, CAUGHT, UNREACHED), fail_under=threshold).exit_code == code
+
+
+def test_an_undecided_mutant_fails_even_a_perfect_score():
+    assert scored(*rows(CAUGHT, UNDECIDED)).exit_code == Exit.GATE_FAILED
+
+
+def test_nothing_to_score_passes_only_for_a_change():
+    ignored = rows(Outcome(Verdict.IGNORED))
+    assert scored(*ignored).exit_code == Exit.CANNOT_JUDGE
+    assert scored(*ignored, since="main", fail_under=100).exit_code == Exit.OK
+    assert scored(since="main").summary == "OK: nothing to mutate in the lines changed since main."
+
+
+def test_acceptance_ignores_survivors_only_and_reports_outdated_entries():
+    accepted = {"m0": "same result", "m1": "was equivalent", "gone": "old"}
+    result = scored(
+        *rows(MISSED, CAUGHT), accepted=accepted, accepted_file="a.toml", stale=("gone",), fail_under=100
+    )
+    assert [(entry.outcome.verdict, entry.outcome.detail) for entry in result.entries] == [
+        (Verdict.IGNORED, "same result"),
+        (Verdict.CAUGHT, ""),
+    ]
+    assert result.notes == (
+        "Stale entry in a.toml: gone names no mutant. Remove it.",
+        "Accepted in a.toml but now caught: m1. Remove the entry.",
+    )
+    assert result.exit_code == Exit.OK
+
+
+def test_acceptance_does_not_hide_an_undecided_mutant():
+    assert scored(*rows(UNDECIDED, CAUGHT), accepted={"m0": "why"}).exit_code == Exit.GATE_FAILED
+
+
+def test_a_baseline_fails_new_survivors_only_and_leaves_the_score_alone():
+    result = scored(*rows(MISSED, UNREACHED, CAUGHT, CAUGHT), baseline=("m0", "m2"), baseline_file="b.toml")
+    assert [(problem.kind, problem.mutant) for problem in result.problems] == [("new survivor", "m1")]
+    assert result.summary == "FAILED: score 50.0% (2 of 4 caught, 1 missed, 1 unreached); 1 new survivor."
+    assert result.notes[0].startswith("b.toml: 1 known survivor now caught.")
+
+
+def test_the_next_baseline_keeps_what_the_run_says_nothing_about():
+    old = ("elsewhere", "gone", "m1", "m2")
+    result = scored(
+        *rows(MISSED, CAUGHT, UNDECIDED, UNDECIDED), baseline=old, baseline_file="b", stale=("gone",)
+    )
+    assert next_baseline(result) == ("elsewhere", "m0", "m2")
+
+
+@given(st.sets(st.text(min_size=1).filter(lambda text: text == text.strip())))
+def test_a_baseline_reads_back_with_one_id_a_line(tmp_path_factory, ids):
+    file = tmp_path_factory.getbasetemp() / "baseline.toml"
+    write_baseline(file, ids)
+    assert read_baseline(file) == tuple(sorted(ids))
+    assert file.read_bytes().count(b"\n") == len(ids) + 4
+
+
+def test_a_baseline_as_an_editor_saves_it(tmp_path):
+    (tmp_path / "b").write_bytes(b'\xef\xbb\xbfVersion = 1\r\n\r\nSurvivors = [\r\n " b ",\r\n"a", "a"]\r\n')
+    assert read_baseline(tmp_path / "b") == ("a", "b")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("version = 2\nsurvivors = []", "version 2"),
+        ('survivors = [\n<<<<<<< HEAD\n"a",\n]', "line 2"),
+        ("[project]\nname = 'x'", "not a baseline"),
+        ("survivors = [1]", "not a baseline"),
+    ],
+)
+def test_other_files_are_refused_as_baselines(tmp_path, text, message):
+    (tmp_path / "b").write_text(text)
+    with pytest.raises(UsageError, match=message):
+        read_baseline(tmp_path / "b")

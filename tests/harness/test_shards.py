@@ -1,0 +1,106 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from caughtby.errors import Exit, UsageError
+from caughtby.judge.claims import judge_check
+from caughtby.judge.evidence import NOTHING_RAN, Evidence, Rules, Shard
+from caughtby.judge.gate import judge_score
+from caughtby.judge.shards import deal, parse_shard
+from caughtby.merge import merge
+from caughtby.reports import stryker
+from caughtby.settings import Settings
+from tests.harness.results import MISSED, automatic, caught, every_verdict, hostile_check, large_score, scored
+
+WHOLE = scored((automatic("a"), caught("test_add")), (automatic("b"), MISSED), fail_under=60)
+
+
+def shard_of(whole, number, count, origin=None):
+    shard = Shard(number, count, origin or {"source": "same"})
+    mutants = deal(whole.evidence.mutants, shard)
+    runs = tuple(
+        replace(run, outcomes={mutant.id: run.outcomes[mutant.id] for mutant in mutants})
+        if mutants
+        else NOTHING_RAN
+        for run in whole.evidence.runs
+    )
+    judge = judge_check if whole.command == "check" else judge_score
+    return judge(Evidence(whole.evidence.scope, mutants, runs, shard), whole.rules)
+
+
+def save(folder, *results):
+    files = [folder / f"shard-{number}.json" for number in range(len(results))]
+    for file, result in zip(files, results, strict=True):
+        file.write_text(stryker.render(result))
+    return files
+
+
+@given(
+    st.sampled_from([every_verdict(), hostile_check(), large_score(7), WHOLE, scored(since="main")]),
+    st.integers(1, 9).flatmap(lambda count: st.permutations(range(1, count + 1))),
+)
+def test_merged_shards_are_the_unsharded_result(tmp_path_factory, whole, numbers):
+    folder = tmp_path_factory.getbasetemp()
+    files = save(folder, *(shard_of(whole, number, len(numbers)) for number in numbers))
+    assert merge(Settings(root=folder), files) == whole
+
+
+def test_the_threshold_is_left_to_merge_which_may_override_it(tmp_path):
+    shards = [shard_of(WHOLE, number, 3) for number in (1, 2, 3)]
+    assert [shard.exit_code for shard in shards] == [Exit.OK] * 3
+    files, settings = save(tmp_path, *shards), Settings(root=tmp_path, fail_under=50)
+    assert merge(settings, files).exit_code == Exit.GATE_FAILED
+    assert merge(settings, files, overrides=["fail_under"]).exit_code == Exit.OK
+
+
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [
+        (None, "Missing shard 2/2"),
+        (shard_of(WHOLE, 1, 2), "Shard 1/2 is given twice"),
+        (shard_of(WHOLE, 2, 3), "differ in their number of shards"),
+        (shard_of(WHOLE, 2, 2, {"source": "edited"}), "differ in their source"),
+        (shard_of(every_verdict(), 2, 2), "differ in their command"),
+        (shard_of(scored(since="main", fail_under=60), 2, 2), "differ in their settings"),
+        (shard_of(replace(WHOLE, rules=Rules()), 2, 2), "differ in their gate"),
+        (WHOLE, "the report of a whole run"),
+    ],
+)
+def test_merge_refuses(tmp_path, second, message):
+    files = save(tmp_path, *filter(None, (shard_of(WHOLE, 1, 2), second)))
+    with pytest.raises(UsageError, match=message):
+        merge(Settings(root=tmp_path), files)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text[:-40], "not a shard's report"),
+        (lambda text: "", "not a shard's report"),
+        (lambda text: '{"files": {}}', "not a shard's report"),
+        (lambda text: "[" * 100_000, "not a shard's report"),
+        (lambda text: text.replace('"format":1', '"format":2'), "has format 2"),
+        (lambda text: text.replace('"verdict":"missed"', '"verdict":"caught"'), "was changed"),
+    ],
+)
+def test_a_damaged_shard_is_refused(tmp_path, damage, message):
+    [file] = save(tmp_path, shard_of(WHOLE, 1, 1))
+    file.write_text(damage(file.read_text()))
+    with pytest.raises(UsageError, match=message):
+        merge(Settings(root=tmp_path), [file])
+
+
+def test_a_reformatted_shard_still_merges(tmp_path):
+    [file] = save(tmp_path, shard_of(large_score(12), 1, 1))
+    text = json.dumps(json.loads(file.read_text()), indent=2, sort_keys=True)
+    file.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert merge(Settings(root=tmp_path), [file]) == large_score(12)
+
+
+@pytest.mark.parametrize("text", ["0/2", "3/2", "0/0"])
+def test_a_shard_out_of_range_is_refused(text):
+    with pytest.raises(UsageError, match="K from 1 to N"):
+        parse_shard(text)
