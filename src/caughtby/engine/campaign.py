@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -17,20 +17,22 @@ from caughtby.engine.baseline import Baseline, establish
 from caughtby.engine.basis import Basis, reads_of
 from caughtby.engine.cache import Cache, Entry
 from caughtby.engine.controls import Controls, Undecided
+from caughtby.engine.errand import Errand, ErrandResult
 from caughtby.engine.lane import Habits, Lane, RouteUnavailable
 from caughtby.engine.ordering import Ordering
 from caughtby.engine.pool import Pool
 from caughtby.engine.probes import probe_files
-from caughtby.engine.protocol import Limits, Route
+from caughtby.engine.protocol import Job, Limits, Route
 from caughtby.engine.reach import Plan, Reach
 from caughtby.engine.sprint import sprint
 from caughtby.engine.trial import Court, Trial
-from caughtby.errors import CannotJudge
+from caughtby.errors import CannotJudge, CaughtbyError
 from caughtby.files import read_source
 from caughtby.mutant import Mutant
-from caughtby.outcome import Disagreement, Outcome
+from caughtby.outcome import Disagreement, Failure, Outcome
 from caughtby.settings import Settings
 
+T = TypeVar("T")
 _BATCH = 32  # neighbouring mutants go to one lane, so that each learns from the last
 
 
@@ -130,6 +132,37 @@ class Campaign:
         self._spread("Auditing", sample, compare, batch=1)
         return wanted, tuple(sorted(found, key=lambda disagreement: disagreement.mutant))
 
+    def run_errands(self, errands: Sequence[Errand], stage: str) -> list[ErrandResult]:
+        court, results = self._court, {}
+        route = Route.IMPORT if Route.IMPORT in court.routes else Route.SPAWN
+
+        def run(lane: Lane, batch: list[int]) -> Iterator[None]:
+            for index in batch:
+                errand, limits = errands[index], court.patient
+                job = Job(
+                    limits=replace(
+                        limits, cpu=limits.cpu + errand.extra_seconds, idle=limits.idle + errand.extra_seconds
+                    ),
+                    files=errand.files,
+                    tests=errand.tests,
+                    args=errand.args,
+                    verbose=errand.verbose,
+                    mutated=tuple(edit.file.path for edit in errand.edits),
+                )
+                report = lane.run(route, job, errand.edits)
+                if report.trouble:
+                    raise CaughtbyError(f"The tests could not be run: {report.trouble}.")
+                failures = tuple(
+                    Failure(failed.test, failed.how, failed.message) for failed in report.failures
+                )
+                results[index] = ErrandResult(
+                    failures, report.end.status if report.end else None, lane.output
+                )
+                yield
+
+        self._spread(stage, range(len(errands)), run, batch=1)
+        return [results[index] for index in range(len(errands))]
+
     @cached_property
     def _court(self) -> Court:
         self._wait([self._baseline], lambda: self._progress("Running the unmutated tests", 0, 0))
@@ -225,8 +258,8 @@ class Campaign:
     def _spread(
         self,
         stage: str,
-        mutants: Sequence[Mutant],
-        work: Callable[[Lane, list[Mutant]], Iterator[None]],
+        mutants: Sequence[T],
+        work: Callable[[Lane, list[T]], Iterator[None]],
         batch: int = _BATCH,
     ) -> None:
         """`work` yields once for each mutant that it finishes."""

@@ -84,6 +84,7 @@ class Lane:
             self._shut(station)
             workspace.restore()
             return Report([], None, "a worker process died")
+        self.output = ""
         if job.verbose or not report.end or report.end.status > 1:
             self.output = _tail(workspace.site.output).replace(workspace.site.tree, workspace.site.root)
         trace = report.end.trace if report.end else None

@@ -69,7 +69,9 @@ class ProbedFile:
                 self.code = compile(module, self.file.path, "exec", dont_inherit=True)
                 self._bytecode[True] = marshal.dumps(self.code)
                 self._remove_statement_probes(module)
-                self._bytecode[False] = marshal.dumps(compile(module, self.file.path, "exec", dont_inherit=True))
+                self._bytecode[False] = marshal.dumps(
+                    compile(module, self.file.path, "exec", dont_inherit=True)
+                )
         except (SyntaxError, RecursionError, ValueError):
             self.statements = []
         self._starts = [statement.start for statement in self.statements]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Self
 
 from caughtby.engine.cache import Cache
+from caughtby.engine.errand import Errand, ErrandResult
 from caughtby.mutant import Mutant
 from caughtby.outcome import Outcome, Run, Verdict
 from caughtby.settings import Settings
@@ -66,6 +67,10 @@ class Engine:
             disagreements,
             time.monotonic() - self._started,
         )
+
+    def run_errands(self, errands: Sequence[Errand], stage: str) -> list[ErrandResult]:
+        """Each imports the project afresh, with its libraries already loaded. Nothing is cached or double-checked."""
+        return self._start().run_errands(errands, stage)
 
     def _start(self) -> "Campaign":
         if self._campaign is None:

@@ -262,7 +262,8 @@ class Watch:
             kept = (
                 (key, item)
                 for key, item in list(value.items())
-                if type(key) is not str or not (key in _BOOKKEEPING or key.startswith(hidden) or _is_submodule(value, key, item))
+                if type(key) is not str
+                or not (key in _BOOKKEEPING or key.startswith(hidden) or _is_submodule(value, key, item))
             )
             return [part for pair in kept for part in pair]
         if type(value) is types.FunctionType:
