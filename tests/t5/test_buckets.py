@@ -140,7 +140,7 @@ def test_relative_bias_matches_hf(chosen, n_heads, window):
 
 @pytest.mark.golden
 def test_default_bias_is_the_encoder_of_t5():
-    torch.manual_seed(0)
+    torch.default_generator.manual_seed(0)
     bias = T5RelativeBias(2)
     table = bias.relative_attention_bias.weight
     assert table.shape == (32, 2)
@@ -152,7 +152,7 @@ def test_default_bias_is_the_encoder_of_t5():
 @given(chosen=bucket_settings(), window=windows)
 @example(chosen=setting(True, 8, 20), window=(4, 9, 2))
 def test_relative_bias_gradient_lands_on_buckets(chosen, window):
-    torch.manual_seed(0)
+    torch.default_generator.manual_seed(0)
     q_len, k_len, q_offset = window
     bias = T5RelativeBias(2, **chosen, rng=PCG32(0))
     upstream = torch.randint(-9, 10, (2, q_len, k_len)).float()  # whole numbers add up exactly

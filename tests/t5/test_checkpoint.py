@@ -18,7 +18,7 @@ QUERY = "decoder.block.1.layer.1.EncDecAttention.q.weight"
 
 
 def hf_twin(config):
-    torch.manual_seed(0)
+    torch.default_generator.manual_seed(0)
     return scrambled_hf_t5(**config)
 
 

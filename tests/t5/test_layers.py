@@ -49,7 +49,7 @@ def test_unknown_feed_forward_is_refused():
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.float16, torch.bfloat16], ids=str)
 @pytest.mark.parametrize("size", [1e-3, 1e3], ids=["epsilon counts", "squares overflow float16"])
 def test_norm_matches_hf_in_every_precision(dtype, size):
-    torch.manual_seed(0)
+    torch.default_generator.manual_seed(0)
     x = (size * torch.randn(2, 3, 8)).to(dtype)
     ours, theirs = RMSNorm(T5Config(d_model=8)), hf_norm(8)
     ours.weight = theirs.weight = torch.nn.Parameter(torch.randn(8, dtype=dtype))

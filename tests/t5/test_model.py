@@ -99,8 +99,8 @@ def test_dropout_matches_hf(config):
     """From one seed, the two drop the same units only if they drop in the same places at the same rate."""
     ours, theirs = twins(config)
     inputs = tensors(BATCH)
-    torch.manual_seed(1)
+    torch.default_generator.manual_seed(1)
     actual = ours.train()(*inputs)
-    torch.manual_seed(1)
+    torch.default_generator.manual_seed(1)
     assert_same(actual, theirs.train()(*inputs).logits)
     assert not torch.allclose(actual, ours.eval()(*inputs))

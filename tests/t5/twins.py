@@ -67,14 +67,14 @@ def tensors(batch, target_filler=0):
 
 
 def tiny_t5(config):
-    torch.manual_seed(0)
+    torch.default_generator.manual_seed(0)
     return T5(T5Config(**config)).double().eval()
 
 
 def twins(config):
     """Our model and Hugging Face's with the same weights, in float64 so that rounding hides nothing."""
     ours = tiny_t5(config)
-    torch.manual_seed(0)
+    torch.default_generator.manual_seed(0)
     theirs = scrambled_hf_t5(**config).double()
     load_weights(ours, theirs.state_dict())
     return ours, theirs
