@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Sequence
 
+from msgspec.structs import replace
+
 from caughtby.errors import CannotJudge
 from caughtby.gather import Progress, gather
 from caughtby.judge.claims import judge_check
 from caughtby.judge.evidence import Rules, Scope
 from caughtby.judge.result import Result
 from caughtby.mutant import Mutant
+from caughtby.named.course import with_comment_kinds
 from caughtby.named.load import load_named, select
 from caughtby.settings import Settings
 from caughtby.store import Store
@@ -31,8 +34,16 @@ def check(
             )
         return select(mutants, names) if names else mutants
 
-    seeds = tuple((settings.seed + step) % 2**32 for step in range(settings.seeds))
-    scope = Scope(command="check", seeds=seeds, partial=bool(names))
+    scope = Scope(command="check", seeds=seeds_of(settings), partial=bool(names))
     with Store(settings.root, enabled=settings.cache) as store:
-        evidence, _ = gather(settings, store, scope, find_mutants, progress)
-    return judge_check(evidence, Rules(require_kinds=settings.require_kinds))
+        evidence, everything = gather(settings, store, scope, find_mutants, progress)
+    runs = tuple(replace(run, tests=with_comment_kinds(settings, run.tests)) for run in evidence.runs)
+    return judge_check(replace(evidence, runs=runs), rules_for(settings, everything))
+
+
+def seeds_of(settings: Settings) -> tuple[int, ...]:
+    return tuple((settings.seed + step) % 2**32 for step in range(settings.seeds))
+
+
+def rules_for(settings: Settings, mutants: Sequence[Mutant]) -> Rules:
+    return Rules(require_kinds=settings.require_kinds, full_claims=any(mutant.comments for mutant in mutants))

@@ -46,6 +46,7 @@ class Settings(Struct, frozen=True, kw_only=True, rename="kebab", forbid_unknown
     ] = "0"
 
     mutants: Annotated[str, _about("the folder of named mutants", "DIR")] = "mutants"
+    chapter: Annotated[tuple[str, ...], _about("a chapter's name, or a glob; repeatable", "NAME")] = ()
     require_kinds: Annotated[
         tuple[str, ...], _about("demand a catcher of one of these kinds; repeatable", "KIND")
     ] = ()

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from caughtby import add
+from caughtby.chapters.declared import focus
 from caughtby.check import check
 from caughtby.cli.options import ENGINE, add_settings, settings_from
 from caughtby.cli.progress import ProgressLine
@@ -33,15 +34,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     origin.add_argument("--patch", metavar="FILE", type=Path, help="take the mistake from a diff")
     origin.add_argument("--from", metavar="ID", dest="automatic", help="promote an automatic mutant")
     parser.add_argument("--force", action="store_true", help="replace a patch of that name; keep its headers")
-    add_settings(parser, "mutants", "require_kinds", "seeds", *ENGINE)
+    add_settings(parser, "mutants", "chapter", "require_kinds", "seeds", *ENGINE)
 
 
 def run(args: argparse.Namespace) -> Exit:
-    settings = replace(settings_from(args), shard="", since="")
+    settings, name = focus(replace(settings_from(args), shard="", since=""), args.name)
     draft = _draft(settings, args)
-    given = {name.title(): getattr(args, name) for name in ("title", "pitfall", "symptom")}
-    headers = {name: value for name, value in given.items() if value is not None}
-    stored = add.store(settings, args.name, draft, headers, force=args.force)
+    given = {"Title": args.title, "Pitfall": args.pitfall, "Symptom": args.symptom}
+    headers = {header: value for header, value in given.items() if value is not None}
+    stored = add.store(settings, name, draft, headers, force=args.force)
     say(f"Stored {os.path.relpath(stored.file)}.")
     if stored.replaced:
         say(f"The patch that it replaces is kept as {os.path.relpath(stored.replaced)}.")
@@ -49,7 +50,7 @@ def run(args: argparse.Namespace) -> Exit:
         say(f"Put back {', '.join(change.edit.file.path for change in draft.changes)}.")
         if left := uncommitted(settings.root, settings.source):
             say(f"Not in the patch, and left alone: uncommitted work in {_some(left)}.")
-    return _measure(settings, stored.id)
+    return _measure(settings, stored.id, args.name.removesuffix(name) + stored.id)
 
 
 def _draft(settings: Settings, args: argparse.Namespace) -> add.Draft:
@@ -64,8 +65,8 @@ def _draft(settings: Settings, args: argparse.Namespace) -> add.Draft:
     return add.from_working_tree(settings, [file.relative_to(settings.root).as_posix() for file in files])
 
 
-def _measure(settings: Settings, id: str) -> Exit:
-    again = f"run `caughtby refresh {shlex.quote(id)} --claims`"
+def _measure(settings: Settings, id: str, full_id: str) -> Exit:
+    again = f"run `caughtby refresh {shlex.quote(full_id)} --claims`"
     try:
         with ProgressLine() as progress:
             result = check(settings, [id], progress=progress)

@@ -1,20 +1,31 @@
 import argparse
 
+from caughtby.chapters.declared import find_chapters, focus
 from caughtby.check import check
 from caughtby.cli.options import ENGINE, REPORTS, add_settings, settings_from
 from caughtby.cli.progress import ProgressLine
-from caughtby.errors import Exit
+from caughtby.errors import Exit, UsageError
 from caughtby.reports.publish import publish
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("ids", nargs="*", metavar="ID", help="an id or its unique start (default: all)")
-    add_settings(parser, "mutants", "require_kinds", "seeds", "shard", *ENGINE, "audit", *REPORTS)
+    parser.add_argument("ids", nargs="*", metavar="ID", help="an id, its unique start, or a chapter")
+    add_settings(
+        parser, "mutants", "chapter", "require_kinds", "seeds", "since", "shard", *ENGINE, "audit", *REPORTS
+    )
 
 
 def run(args: argparse.Namespace) -> Exit:
     settings = settings_from(args)
+    chapters = find_chapters(settings)
+    if args.since and not chapters:
+        raise UsageError("For `check`, --since chooses chapters, and this project declares none. Drop it.")
     with ProgressLine() as progress:
-        result = check(settings, args.ids, progress=progress)
+        if chapters:
+            from caughtby.chapters.check import check_chapters
+
+            result = check_chapters(settings, chapters, args.ids, progress)
+        else:
+            result = check(focus(settings)[0], args.ids, progress=progress)
     publish(result, settings)
     return result.exit_code

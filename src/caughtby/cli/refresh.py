@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from caughtby.chapters.declared import parts
 from caughtby.cli.options import ENGINE, add_settings, settings_from
 from caughtby.cli.progress import ProgressLine
 from caughtby.cli.say import say
@@ -18,34 +19,33 @@ from caughtby.settings import Settings
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("ids", nargs="*", metavar="ID", help="an id or its unique start (default: all)")
     parser.add_argument("--claims", action="store_true", help="set Caught-by to the tests that do catch")
-    add_settings(parser, "mutants", "seeds", *ENGINE)
+    add_settings(parser, "mutants", "chapter", "seeds", *ENGINE)
 
 
 def run(args: argparse.Namespace) -> Exit:
-    settings = replace(settings_from(args), shard="", since="")
-    refreshed = list(refresh(settings, args.ids))
-    changed, failed = set(), set()
-    for patch in refreshed:
-        id = patch.mutant.id
-        if patch.mutant.broken:
-            say(f"{id}: broken. {patch.mutant.broken}", RED)
-            failed.add(id)
-        elif patch.rewritten:
-            say(f"{id}: rewritten{patch.how and ', '}{patch.how}.")
-            changed.add(id)
-    runnable = [patch.mutant.id for patch in refreshed if patch.mutant.edits]
-    if args.claims and runnable:
-        reclaimed, uncaught = _update_claims(settings, runnable)
-        changed, failed = changed | reclaimed, failed | uncaught
-    summary = f"{len(changed)} of {counted(len(refreshed), 'mutant')} updated"
-    say(
-        f"FAILED: {summary}; {len(failed)} to mend." if failed else f"OK: {summary}.",
-        RED if failed else GREEN,
-    )
+    count = changed = failed = 0
+    for prefix, settings, ids in parts(replace(settings_from(args), shard="", since=""), args.ids):
+        refreshed = list(refresh(settings, ids))
+        rewritten = {patch.mutant.id for patch in refreshed if patch.rewritten}
+        broken = {patch.mutant.id for patch in refreshed if patch.mutant.broken}
+        for patch in refreshed:
+            if patch.mutant.broken:
+                say(f"{prefix}{patch.mutant.id}: broken. {patch.mutant.broken}", RED)
+            elif patch.rewritten:
+                say(f"{prefix}{patch.mutant.id}: rewritten{patch.how and ', '}{patch.how}.")
+        runnable = [patch.mutant.id for patch in refreshed if patch.mutant.edits]
+        reclaimed, faulty = (
+            _update_claims(settings, runnable, prefix) if args.claims and runnable else ((), ())
+        )
+        count += len(refreshed)
+        changed += len(rewritten.union(reclaimed))
+        failed += len(broken.union(faulty))
+    summary = f"{changed} of {counted(count, 'mutant')} updated"
+    say(f"FAILED: {summary}; {failed} to mend." if failed else f"OK: {summary}.", RED if failed else GREEN)
     return Exit.GATE_FAILED if failed else Exit.OK
 
 
-def _update_claims(settings: Settings, ids: Sequence[str]) -> tuple[set[str], set[str]]:
+def _update_claims(settings: Settings, ids: Sequence[str], prefix: str) -> tuple[set[str], set[str]]:
     from caughtby.check import check
 
     with ProgressLine() as progress:
@@ -56,10 +56,10 @@ def _update_claims(settings: Settings, ids: Sequence[str]) -> tuple[set[str], se
         if new.claims != old.claims:
             gained = [f"+{claim}" for claim in new.claims if claim not in old.claims]
             lost = [f"-{claim}" for claim in old.claims if claim not in new.claims]
-            say(f"{old.id}: Caught-by {' '.join(lost + gained)}")
+            say(f"{prefix}{old.id}: Caught-by {' '.join(lost + gained)}")
             changed.add(old.id)
     for note in after.notes:
         say(note)
     for problem in after.problems:
-        say(str(problem), RED)
+        say(f"{prefix}{problem}", RED)
     return changed, {problem.mutant for problem in after.problems}

@@ -8,7 +8,7 @@ from caughtby.judge import trust
 from caughtby.judge.evidence import Evidence, Rules
 from caughtby.judge.insights import insights
 from caughtby.judge.result import Catch, Entry, Problem, Result, tally
-from caughtby.judge.suite import cases_by_name, function_id, functions
+from caughtby.judge.suite import Function, cases_by_name, function_id, functions
 from caughtby.judge.tally import counted
 from caughtby.mutant import Mutant
 from caughtby.outcome import Failure, Outcome, Run, Verdict
@@ -20,7 +20,8 @@ def judge_check(evidence: Evidence, rules: Rules) -> Result:
     entries = tuple(_entry(mutant, hearings) for mutant in evidence.mutants)
     problems = [problem for mutant in evidence.mutants for problem in _on_all_seeds(mutant, hearings, seeds)]
     problems += trust.audit_problems(evidence.runs)
-    if not evidence.shard and all(entry.outcome.verdict is Verdict.IGNORED for entry in entries):
+    may_be_empty = evidence.shard or evidence.scope.since
+    if not may_be_empty and all(entry.outcome.verdict is Verdict.IGNORED for entry in entries):
         problems.append(Problem("no score", "", "Every mutant was skipped.", "Add one that can run."))
     tests = functions(evidence.runs[0].tests, rules.require_kinds)
     return Result(
@@ -28,7 +29,7 @@ def judge_check(evidence: Evidence, rules: Rules) -> Result:
         rules=rules,
         entries=entries,
         problems=tuple(problems),
-        notes=tuple(trust.run_notes(evidence.runs)),
+        notes=(*trust.run_notes(evidence.runs), *(_unclaimed(entries, tests) if rules.full_claims else ())),
         summary=_summary(evidence, entries, problems),
         tests=tests,
         insights=insights(entries, tests, len(seeds), whole=not (evidence.scope.partial or evidence.shard)),
@@ -74,7 +75,9 @@ class _Hearing:
 
         hint = "".join(f"Did you mean {name}? " for name in get_close_matches(claim, self.named, 1, 0.75))
         message = f"it claims {claim}, but no test of this run has that name."
-        return Problem("unknown test", mutant.id, message, f"{hint}Correct the claim in {mutant.patch}.")
+        return Problem(
+            "unknown test", mutant.id, message, f"{hint}Correct the claim in {_at(mutant, claim)}."
+        )
 
     def _false_claim(self, mutant: Mutant, claim: str) -> Problem:
         cases = self.named[claim]
@@ -84,8 +87,25 @@ class _Hearing:
             why, mend = "is flaky", "Make it reliable"
         else:
             why, mend = "does not catch it", "Strengthen the test"
-        remedy = f"{mend}, or correct the claim in {mutant.patch}."
+        remedy = f"{mend}, or correct the claim in {_at(mutant, claim)}."
         return Problem("false claim", mutant.id, f"false claim: {claim} {why}.", remedy)
+
+
+def _at(mutant: Mutant, claim: str) -> str:
+    return dict(mutant.comments).get(claim, mutant.patch)
+
+
+def _unclaimed(entries: Sequence[Entry], tests: Sequence[Function]) -> Iterator[str]:
+    names = {test.id: test.name for test in tests}
+    found: dict[str, list[str]] = defaultdict(list)
+    for entry in entries:
+        for test in entry.catches:
+            if test in names and test not in entry.claims:
+                found[names[test]].append(entry.mutant.id)
+    listed = [f"{name} catches {', '.join(ids)}" for name, ids in found.items()]
+    if listed:
+        more = f"; and so for {counted(len(listed) - 20, 'more test')}" if len(listed) > 20 else ""
+        yield f"Caught but not claimed: {'; '.join(listed[:20])}{more}."
 
 
 def _not_caught(mutant: Mutant, outcome: Outcome) -> Problem:
@@ -138,6 +158,10 @@ def _entry(mutant: Mutant, hearings: Sequence[_Hearing]) -> Entry:
 
 def _summary(evidence: Evidence, entries: Sequence[Entry], problems: Sequence[Problem]) -> str:
     shard = f"shard {evidence.shard}: " if evidence.shard else ""
+    if evidence.scope.since and not evidence.scope.chapters:
+        return f"OK: no chapter has changed since {evidence.scope.since}."
+    chapters = {entry.mutant.id.partition("/")[0] for entry in entries}
+    shard += f"{counted(len(chapters), 'chapter')}, " if evidence.scope.chapters else ""
     counts = tally(entries)
     parts = [f"{counts.detected} of {counted(len(entries), 'mutant')} caught", *counts.not_caught]
     seeds = f" on {len(evidence.runs)} seeds" if len(evidence.runs) > 1 else ""

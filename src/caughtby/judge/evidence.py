@@ -26,10 +26,12 @@ class Scope(Struct, frozen=True, kw_only=True):
     files: tuple[str, ...] = ()  # the source files that `score` drew its mutants from
     since: str = ""
     partial: bool = False  # ids, --since or --operators left some mutants out
+    chapters: tuple[str, ...] = ()  # of all shards; a mutant's id then starts with its chapter and a slash
 
 
 class Rules(Struct, frozen=True, kw_only=True):
     require_kinds: tuple[str, ...] = ()
+    full_claims: bool = False  # the tests list all that they catch, so any other catch is worth a note
     fail_under: float = 0.0
     accepted: dict[str, str] = {}  # the reason, by mutant id
     accepted_file: str = ""

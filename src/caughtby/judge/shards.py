@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain, islice, zip_longest
+from typing import TypeVar
 
 from msgspec import Struct
 
@@ -9,6 +10,8 @@ from caughtby.errors import UsageError
 from caughtby.judge.evidence import Evidence, Rules, Shard
 from caughtby.mutant import Mutant
 from caughtby.outcome import Run
+
+T = TypeVar("T")
 
 
 class Part(Struct, frozen=True):
@@ -29,9 +32,9 @@ def parse_shard(text: str) -> Shard | None:
     return Shard(number, count)
 
 
-def deal(mutants: Sequence[Mutant], shard: Shard | None) -> tuple[Mutant, ...]:
+def deal(items: Sequence[T], shard: Shard | None) -> tuple[T, ...]:
     """In turn, like cards: neighbours cost about the same, so the shards take about as long."""
-    return tuple(mutants[shard.number - 1 :: shard.count] if shard else mutants)
+    return tuple(items[shard.number - 1 :: shard.count] if shard else items)
 
 
 def join(parts: Sequence[Part]) -> Evidence:
@@ -41,7 +44,7 @@ def join(parts: Sequence[Part]) -> Evidence:
     rounds = zip_longest(*(shard.mutants for shard in shards))
     mutants = tuple(mutant for mutant in chain.from_iterable(rounds) if mutant)
     by_seed = zip(*(shard.runs for shard in shards), strict=True)
-    return Evidence(shards[0].scope, mutants, tuple(_join_runs(runs, mutants) for runs in by_seed))
+    return Evidence(shards[0].scope, mutants, tuple(join_runs(runs, mutants) for runs in by_seed))
 
 
 def _refuse_foreign(parts: Sequence[Part]) -> None:
@@ -72,7 +75,7 @@ def _refuse_doubled_or_missing(parts: Sequence[Part]) -> None:
         raise UsageError(f"Missing shard {listed}{more}. Give the --json file of every shard.")
 
 
-def _join_runs(runs: Sequence[Run], mutants: Sequence[Mutant]) -> Run:
+def join_runs(runs: Sequence[Run], mutants: Sequence[Mutant]) -> Run:
     outcomes = {mutant: outcome for run in runs for mutant, outcome in run.outcomes.items()}
     order = {mutant.id: index for index, mutant in enumerate(mutants)}
     disagreements = (found for run in runs for found in run.disagreements)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from caughtby.judge.result import Result, tally
 from caughtby.outcome import Verdict
+from caughtby.reports.chapters import chapter_lines
 from caughtby.reports.diffs import Differ, diff_lines, place
 from caughtby.reports.matrix import Matrix
 from caughtby.reports.screen import BOLD, DIM, GREEN, RED, YELLOW, Screen
@@ -15,7 +16,9 @@ _MOST_ITEMS = 20
 
 def render(result: Result, screen: Screen) -> str:
     sections: list[Iterable[str]] = []
-    if result.entries and result.command == "check":
+    if result.entries and len(result.evidence.scope.chapters) > 1:
+        sections += [chapter_lines(result, screen), _skipped(result, screen)]
+    elif result.entries and result.command == "check":
         matrix = Matrix(result, screen)
         sections += [matrix.mutants(), matrix.grid()]
         if result.seed_count > 1 and (rates := list(matrix.catch_rates())):

@@ -1,0 +1,1 @@
+"""Several chapters in one repository, each with its own source, tests and mutants."""
