@@ -1,4 +1,4 @@
-"""The lines that have changed since a git ref."""
+"""Running git, and what has changed since a git ref."""
 
 import codecs
 import os
@@ -34,15 +34,24 @@ def changed_lines(root: Path, ref: str) -> dict[str, set[int]]:
     return changed
 
 
+def changed_files(root: Path, ref: str) -> set[str]:
+    """Files of any kind that were edited, added or removed, compared as in `changed_lines`."""
+    tracked = _git(
+        root, "diff", "--name-only", "-z", "--relative", "--no-renames", _merge_base(root, ref), "--"
+    )
+    untracked = _git(root, "ls-files", "-z", "--others", "--exclude-standard")
+    return {os.fsdecode(name) for name in (tracked + untracked).split(b"\0") if name}
+
+
 def _merge_base(root: Path, ref: str) -> str:
     is_shallow = _git(root, "rev-parse", "--is-shallow-repository").strip() == b"true"
     deepen = "The clone is shallow: run `git fetch --unshallow`, or set `fetch-depth: 0` on actions/checkout."
-    found = _run(root, "rev-parse", "--verify", "--quiet", "--end-of-options", ref.replace("\0", " "))
+    found = run_git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", ref.replace("\0", " "))
     commit = found.stdout.decode().strip()
     if not re.fullmatch(r"[0-9a-f]{40,64}", commit):
         remedy = deepen if is_shallow else "Name a branch, tag or commit, and fetch it if it is remote."
         raise UsageError(f"--since: git knows no commit {ref!r}. {remedy}")
-    base = _run(root, "merge-base", commit, "HEAD").stdout.decode().strip()
+    base = run_git(root, "merge-base", commit, "HEAD").stdout.decode().strip()
     if not base:
         remedy = deepen if is_shallow else "Name a commit that this branch grew from."
         raise UsageError(f"--since: {ref!r} and HEAD have no commit in common. {remedy}")
@@ -67,14 +76,14 @@ def _added_lines(diff: bytes) -> dict[str, set[int]]:
 
 
 def _git(root: Path, *args: str) -> bytes:
-    done = _run(root, *args)
+    done = run_git(root, *args)
     if done.returncode:
         cause = done.stderr.decode(errors="replace").strip()
         raise UsageError(f"--since needs a git repository that it can read at {root}. git said: {cause}")
     return done.stdout
 
 
-def _run(root: Path, *args: str) -> subprocess.CompletedProcess[bytes]:
+def run_git(root: Path, *args: str) -> subprocess.CompletedProcess[bytes]:
     env = {
         name: value
         for name, value in os.environ.items()
@@ -89,4 +98,6 @@ def _run(root: Path, *args: str) -> subprocess.CompletedProcess[bytes]:
             capture_output=True,
         )
     except OSError as error:
-        raise UsageError(f"--since cannot run git: {error.strerror}. Install git or drop --since.") from None
+        raise UsageError(
+            f"Cannot run git, which --since and `add` need: {error.strerror}. Install git."
+        ) from None

@@ -1,5 +1,10 @@
 """Several chapters, declared by one pattern. Their modules, tests and mutants all have the same names."""
 
+import signal
+import time
+from contextlib import suppress
+
+import psutil
 import pytest
 
 from caughtby.chapters.declared import find_chapters
@@ -128,3 +133,26 @@ def test_a_need_that_no_word_betrays_is_still_met(book):
 def test_a_wrong_choice_is_explained(book, args, why):
     done = book.run(*args)
     assert done.returncode == 2 and why in done.stderr
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_no_process_outlives_an_interrupted_course(book, tmp_path, name):
+    started = tmp_path / "started"
+    hangs = f"import time, unit\ndef test_value():\n    open({str(started)!r}, 'w')\n    time.sleep(200)\n"
+    book.write({f"book/{chapter}/tests/test_unit.py": hangs for chapter in NAMES})
+    with book.start("check", "--jobs", "2") as process:
+        while not started.exists() and process.poll() is None:
+            time.sleep(0.05)
+        family = psutil.Process(process.pid).children(recursive=True)
+        process.send_signal(getattr(signal, name))
+        _, errors = process.communicate(timeout=60)
+
+    def alive(member):
+        with suppress(psutil.NoSuchProcess):
+            return member.status() != psutil.STATUS_ZOMBIE
+
+    deadline = time.monotonic() + 30
+    while any(map(alive, family)) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert family and not any(map(alive, family))
+    assert "Traceback" not in errors and not list(book.root.glob(".caughtby/run-*"))

@@ -11,6 +11,7 @@ from caughtby.chapters.running import Job, run_all
 from caughtby.check import rules_for, seeds_of
 from caughtby.errors import CannotJudge, CaughtbyError
 from caughtby.gather import Progress
+from caughtby.git import changed_files
 from caughtby.judge import chapters as joining
 from caughtby.judge.claims import judge_check
 from caughtby.judge.evidence import Evidence, Scope
@@ -42,8 +43,6 @@ def check_chapters(
         )
     mutants, needs = _select(loaded, names), Needs(settings, chapters, loaded)
     if settings.since:
-        from caughtby.git import changed_files
-
         changed = changed_files(settings.root, settings.since) - _reports(settings)
         mutants = {name: chosen for name, chosen in mutants.items() if needs.affected(name, changed)}
 

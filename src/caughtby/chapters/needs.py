@@ -73,7 +73,7 @@ class Needs:
     def affected(self, name: str, changed: Iterable[str]) -> bool:
         """A changed file that is no chapter's own, such as a shared fixture, affects them all."""
         declared = set(self._declared(self._chapters[name]))
-        for path in changed:
+        for path in (path for path in changed if "__pycache__/" not in path):
             owners = {self._owner[place] for place in _and_parents(path) if place in self._owner}
             owners = owners or self._chapters.keys() & path.split("/")
             needed = self.of(name)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from caughtby.errors import UsageError
 from caughtby.files import SourceFile, read_bytes, read_source, write_atomically
-from caughtby.git import _run as run_git
+from caughtby.git import run_git
 from caughtby.mutant import Edit
 from caughtby.named.edits import changes_code, edit_between
 
