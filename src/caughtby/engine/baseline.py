@@ -1,7 +1,9 @@
 """Establishes that the tests pass on the unmutated code, and surveys them while they do."""
 
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -23,11 +25,18 @@ class Baseline:
     notes: list[str] = field(default_factory=list)
 
 
-def establish(pool: Pool, habits: Habits, settings: Settings) -> Baseline:
+def begin(pool: Pool, habits: Habits, settings: Settings) -> Callable[[], Baseline]:
+    """Starts the survey's server, which has to precede any that waits for the survey. Returns the rest of the work."""
+    route = Route.IMPORT if pool.can_fork else Route.SPAWN
+    lane = Lane(pool, habits, surveying=True)
+    lane.open(route)
+    return partial(_establish, pool, lane, route, settings)
+
+
+def _establish(pool: Pool, lane: Lane, route: Route, settings: Settings) -> Baseline:
     longest = 300 * settings.timeout
     job = Job(limits=Limits(longest, longest), survey=True)
-    route = Route.IMPORT if pool.can_fork else Route.SPAWN
-    with closing(Lane(pool, habits, surveying=True)) as lane:
+    with closing(lane):
         try:
             report = lane.run(route, job)
         finally:
@@ -106,10 +115,12 @@ def _require_something_to_judge(survey: Survey, pool: Pool, settings: Settings) 
         )
     if all(test.case.skipped for test in survey.tests):
         raise CannotJudge("Every test is skipped, so no mutant can be judged. Run pytest -rs to see why.")
-    reads = {f"file:{path}" for path in pool.probes}
-    traces = survey.traces()
-    if pool.probes and not any(trace.hits or not reads.isdisjoint(trace.reads) for trace in traces):
-        others = [file for file in survey.libraries if any(_same_module(file, path) for path in pool.probes)]
+    reads = {f"file:{path}" for path in pool.sources}
+    tops = {pool.probes[path].first for path in pool.sources}
+    if tops and all(
+        tops.isdisjoint(trace.hits) and reads.isdisjoint(trace.reads) for trace in survey.traces()
+    ):
+        others = [file for file in survey.libraries if any(_same_module(file, path) for path in pool.sources)]
         cause = (
             f" They import {others[0]} in its place: uninstall that copy, or"
             if others

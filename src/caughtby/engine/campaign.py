@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from caughtby.engine.baseline import Baseline, establish
+from caughtby.engine.baseline import Baseline, begin
 from caughtby.engine.basis import Basis, reads_of
 from caughtby.engine.cache import Cache, Entry
 from caughtby.engine.controls import Controls, Undecided
@@ -21,13 +21,11 @@ from caughtby.engine.errand import Errand, ErrandResult
 from caughtby.engine.lane import Habits, Lane, RouteUnavailable
 from caughtby.engine.ordering import Ordering
 from caughtby.engine.pool import Pool
-from caughtby.engine.probes import probe_files
 from caughtby.engine.protocol import Job, Limits, Route
 from caughtby.engine.reach import Plan, Reach
 from caughtby.engine.sprint import sprint
 from caughtby.engine.trial import Court, Trial
 from caughtby.errors import CannotJudge, CaughtbyError
-from caughtby.files import read_source
 from caughtby.mutant import Mutant
 from caughtby.outcome import Disagreement, Failure, Outcome
 from caughtby.settings import Settings
@@ -52,10 +50,7 @@ class Campaign:
         self._pool = Pool(settings, sources, plain_asserts=not matrix)
         try:
             self._pool.start(settings.exclude)
-            self._pool.probes = probe_files([read_source(self._pool.pristine, path) for path in sources])
-            self._baseline: Future[Baseline] = self._threads.submit(
-                establish, self._pool, self._habits, settings
-            )
+            self._baseline: Future[Baseline] = self._threads.submit(begin(self._pool, self._habits, settings))
         except BaseException:
             self.close()
             raise
@@ -175,9 +170,11 @@ class Campaign:
         memory = survey.peak_memory + (settings.memory << 20)
         patient = Limits(settings.timeout, 7.5 * settings.timeout, 20, memory)
         brisk = Limits(settings.timeout / 10, settings.timeout, 4, memory)
-        reach = Reach(survey, self._pool.probes) if baseline.reliable else None
+        reach = Reach(survey, self._pool.probes, self._pool.pristine) if baseline.reliable else None
         controls = Controls(
-            patient, {test.case.id for test in survey.tests if test.chancy} if reach else None
+            patient,
+            {test.case.id for test in survey.tests if test.chancy} if reach else None,
+            recorded=any(test.replay_seconds is not None for test in survey.tests),
         )
         controls.flaky |= baseline.flaky
         routes = tuple(Route)[0 if reach else 1 :] if self._pool.can_fork else (Route.SPAWN,)
@@ -218,7 +215,11 @@ class Campaign:
             by_import = edit.file.path not in reach.survey.loaded or any(
                 reach.tests[t].trace.spawned for t in tests
             )
-            swapped = plan.swaps is not None and entry.outcome.route == Route.SWAP and not by_import
+            swapped = (
+                bool(plan.change and plan.change.swaps)
+                and entry.outcome.route == Route.SWAP
+                and not by_import
+            )
             return self._cache.environment + self._basis.of(edit, tests, entry.functions, swapped=swapped)
 
     def _standing(self, mutant: Mutant, plan: Plan) -> Outcome | None:

@@ -31,11 +31,12 @@ def checked(report: Report) -> Report:
 class Controls:
     """Shared by all lanes."""
 
-    def __init__(self, patient: Limits, chancy: set[str] | None) -> None:
+    def __init__(self, patient: Limits, chancy: set[str] | None, *, recorded: bool) -> None:
         self.flaky: set[str] = set()  # passed and failed on the unmutated code
         self.doubted: set[str] = set()  # passed and failed on some mutant
         self._patient, self._chancy = patient, chancy
         self._reports: dict[tuple[Route, Job], Report] = {}
+        self._unreplayable = {Route.SPAWN} if recorded else set(Route)
         self._seconds: dict[object, float] = {}
         self._locks: dict[tuple[Route, Job], threading.Lock] = {}
 
@@ -49,6 +50,10 @@ class Controls:
 
     def require_whole_suite(self, lane: Lane, route: Route, *, again: bool = False) -> None:
         """The suite passed in the baseline, so a test that fails now is flaky, or else the route is unfaithful."""
+        if self.can_replay(route) and not again:
+            if self.state_after(lane, route, Job(limits=self._patient, replay=True)) is not None:
+                return
+            self._unreplayable.add(route)
         with self._once(route, Job(limits=self._patient)) as key:
             if key not in self._reports or again:
                 report = self._run(lane, *key)
@@ -65,6 +70,9 @@ class Controls:
         if not _passed(report := self._reports[key]):
             why = report.failures[0].message if report.failures else "pytest did not finish"
             raise RouteUnavailable(f"the unmutated tests no longer pass: {why}")
+
+    def can_replay(self, route: Route) -> bool:
+        return route not in self._unreplayable
 
     def look_for_flakiness(self, lane: Lane, seconds: float) -> None:
         """Repeat the controls that involve chance, for a while."""

@@ -5,6 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from caughtby.layout import source_files
 from caughtby.settings import Settings
 
 # Pytest imports these before any test, so a project of that name needs a new interpreter for each mutant.
@@ -25,6 +26,7 @@ class ImportPlan:
     roots: tuple[str, ...]
     names: tuple[str, ...]
     editable: bool
+    package: tuple[str, ...]  # the source, and the other modules of the packages that it is part of
 
     @property
     def shadows_pytest(self) -> bool:
@@ -43,7 +45,13 @@ def plan_imports(settings: Settings, sources: list[str], copy: Path) -> ImportPl
     found = [str(top.parent) for top in sorted(tops) if top.stem not in sys.stdlib_module_names]
     roots = tuple(dict.fromkeys([*chosen, *found, "."]))
     names = {top.stem for top in tops}
-    return ImportPlan(roots, tuple(sorted(names)), any(_resolves_into(name, root, copy) for name in names))
+    packages = [str(top) for top in tops if (copy / top / "__init__.py").exists()]
+    return ImportPlan(
+        roots,
+        tuple(sorted(names)),
+        any(_resolves_into(name, root, copy) for name in names),
+        tuple(sorted({*sources, *source_files(copy, packages, settings.tests, ())})),
+    )
 
 
 def _top_level(source: PurePosixPath, copy: Path, chosen: list[str]) -> PurePosixPath:

@@ -74,8 +74,9 @@ class Ordering:
             self._kills[path][killer] += 1
 
     def _places(self, plan: Plan) -> tuple[object, object]:
-        swap = (plan.swaps or ())[0]
-        return plan.probe, (swap.path, swap.line)
+        assert plan.change
+        near = [(swap.path, swap.line) for swap in plan.change.swaps] or plan.change.paths
+        return plan.probe, near[0]
 
     def _varied(self, tests: tuple[str, ...]) -> list[str]:
         """Cheap tests that take different paths: those that take the same one tend to pass together."""

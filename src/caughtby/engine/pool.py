@@ -16,10 +16,11 @@ import msgspec
 
 from caughtby.engine.cleanup import remove
 from caughtby.engine.importing import plan_imports
-from caughtby.engine.probes import ProbedFile
+from caughtby.engine.probes import ProbedFile, probe_files
 from caughtby.engine.protocol import Fork, Ready, Report, Route, Site
 from caughtby.engine.workspace import Workspace, copy_project
-from caughtby.files import scratch_folder
+from caughtby.errors import UsageError
+from caughtby.files import read_source, scratch_folder
 from caughtby.settings import Settings
 
 # On macOS the system libraries crash in a forked child; Windows has no fork.
@@ -34,6 +35,7 @@ _ONE_THREAD = (
     "RAYON_NUM_THREADS",
 )
 _NOT_INHERITED = ("PYTHONPYCACHEPREFIX", "PYTHONINSPECT", "PYTEST_CURRENT_TEST", "PYTEST_DEBUG_TEMPROOT")
+_SMALL_PACKAGE = 400_000  # bytes
 _decoder = msgspec.json.Decoder(Report | Ready)
 
 
@@ -78,7 +80,7 @@ class Pool:
 
     def __init__(self, settings: Settings, sources: list[str], *, plain_asserts: bool) -> None:
         self.stopping = threading.Event()
-        self._settings, self._sources, self._plain_asserts = settings, sources, plain_asserts
+        self._settings, self.sources, self._plain_asserts = settings, sources, plain_asserts
         self._numbers = itertools.count()
         self._lock = threading.Lock()
         self._zygote: subprocess.Popen[bytes] | None = None
@@ -105,8 +107,16 @@ class Pool:
                     stdout=subprocess.DEVNULL,
                 )
         copy_project(self._settings.root, self.pristine, exclude)
-        self._imports = plan_imports(self._settings, self._sources, self.pristine)
+        self._imports = plan_imports(self._settings, self.sources, self.pristine)
         self.can_fork &= not self._imports.shadows_pytest
+        files = [read_source(self.pristine, path) for path in self.sources]
+        # Probes in the rest of a small package show what it does with the source on import.
+        others = [path for path in self._imports.package if path not in self.sources]
+        if sum((self.pristine / path).stat().st_size for path in others) < _SMALL_PACKAGE:
+            for path in others:
+                with suppress(UsageError):
+                    files.append(read_source(self.pristine, path))
+        self.probes = probe_files(files)
 
     def workspace(self, *, probed: bool, detailed: bool) -> Workspace:
         settings, number = self._settings, next(self._numbers)
@@ -119,7 +129,8 @@ class Pool:
             tree=os.path.join(folder, "in", settings.root.name),
             temp=os.path.join(self._temp, str(number)),
             probed=probed,
-            sources=tuple(self._sources),
+            sources=tuple(path for path, probed in self.probes.items() if probed.code),
+            package=self._imports.package,
             import_roots=self._imports.roots,
             editable=self._imports.editable,
             project_names=self._imports.names,

@@ -15,7 +15,7 @@ from itertools import accumulate
 from types import CodeType
 from typing import Any
 
-from caughtby.engine.protocol import HITS
+from caughtby.engine.protocol import HITS, STEP
 from caughtby.files import SourceFile
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -121,8 +121,15 @@ class ProbedFile:
             end = self.offset(node.end_lineno or 0, node.end_col_offset or 0)
             statement = Statement(start, end, self._next_probe(), parent, node)
             self.statements.append(statement)
-            probed += [_probe(statement.probe, node), node]
-            probed[-2].detail = True  # type: ignore[attr-defined]
+            scopes = (
+                outer
+                for outer in statement.ancestry()[:-1]
+                if isinstance(outer.node, Function | ast.ClassDef)
+            )
+            for mark in (1,) if any(scopes) else (STEP, 1):
+                probed.append(_probe(statement.probe, node, mark))
+                probed[-1].detail = True  # type: ignore[attr-defined]
+            probed.append(node)
             if isinstance(node, Function | ast.ClassDef):
                 head = _docstring(node.body)
                 if isinstance(node, Function):
@@ -177,7 +184,7 @@ def _blocks(node: ast.AST) -> Iterator[tuple[ast.AST, str]]:
             yield node, name
 
 
-def _probe(number: int, at: ast.stmt) -> ast.stmt:
+def _probe(number: int, at: ast.stmt, mark: int = 1) -> ast.stmt:
     place: dict[str, Any] = {
         "lineno": at.lineno,
         "end_lineno": at.lineno,
@@ -187,7 +194,7 @@ def _probe(number: int, at: ast.stmt) -> ast.stmt:
     cell = ast.Subscript(
         ast.Name(HITS, ast.Load(), **place), ast.Constant(number, **place), ast.Store(), **place
     )
-    return ast.Assign([cell], ast.Constant(1, **place), **place)
+    return ast.Assign([cell], ast.Constant(mark, **place), **place)
 
 
 def probe_files(files: list[SourceFile]) -> dict[str, ProbedFile]:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from caughtby.outcome import Case
 
 HITS = "__caughtby_hits__"  # the name, in builtins, of the table that probes write to
+STEP = 2  # the mark that announces a module-level statement
 SHARED = ""  # the scope of state that every test can see
 FULL_DISK = 213  # a worker's exit code when it cannot write its journal
 
@@ -30,7 +31,8 @@ class Site(Struct, frozen=True, kw_only=True):
     tree: str  # this worker's copy of the project
     temp: str
     probed: bool
-    sources: tuple[str, ...]
+    sources: tuple[str, ...]  # the files with probes
+    package: tuple[str, ...]  # the files that Hypothesis takes constants from
     import_roots: tuple[str, ...]
     editable: bool  # Python would find the source in the user's tree by itself
     project_names: tuple[str, ...]  # top-level modules that must come from `tree`
@@ -70,10 +72,29 @@ class Swap(Struct, frozen=True):
     defaults: bytes = b""  # marshalled {position or keyword: value}
 
 
+class Redo(Struct, frozen=True):
+    """A module-level statement to run again."""
+
+    path: str
+    code: bytes  # marshalled
+    hidden: tuple[str, ...]  # names that the module did not have yet
+
+
+class Change(Struct, frozen=True):
+    """How to turn the imported original into the mutant."""
+
+    swaps: tuple[Swap, ...] = ()
+    redos: tuple[Redo, ...] = ()
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return tuple(part.path for part in (*self.swaps, *self.redos))
+
+
 class Sprint(Struct, frozen=True):
     """One of several mutants that share a process."""
 
-    swaps: tuple[Swap, ...]
+    change: Change
     tests: tuple[str, ...]
 
 
@@ -99,7 +120,7 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True):
     recheck: int = 0  # run a failing test again if it is among this many first
     mutated: tuple[str, ...] = ()  # the files that are edited on disk
     new_constants: bool = False  # let Hypothesis draw on the edited files' constants too
-    swaps: tuple[Swap, ...] = ()
+    change: Change | None = None
     sprints: tuple[Sprint, ...] = ()
     replay: bool = False  # give property tests the examples that the survey recorded
     max_examples: int = 0  # cut the other property tests short after this many
@@ -137,7 +158,18 @@ class Observed(Struct, omit_defaults=True):
     changes: set[str] = set()  # the scopes it left changed
     memoises: bool = False  # it changed a functools cache
     replay_seconds: float | None = None  # None if its examples cannot be replayed
+    is_function: bool = True
     chancy: bool = False  # it drew random numbers, started a thread or read a clock
+
+
+class Namespace(Struct, omit_defaults=True):
+    """A project module's global names, once the tests are collected."""
+
+    name: str
+    package: str
+    modules: dict[str, str] = {}  # those bound to project modules, with their paths
+    mutable: set[str] = set()  # those through which code could change something
+    guarded: bool = False  # its import cannot be reasoned about, as when an error in it would be handled
 
 
 class Survey(Struct):
@@ -151,6 +183,11 @@ class Survey(Struct):
     importing: dict[
         str, Trace
     ] = {}  # what importing a private test file did, where only its own tests can tell
+    steps: dict[
+        int, set[int]
+    ] = {}  # the start-up hits of each module-level statement of the source, in order
+    loose: set[int] = set()  # start-up hits that belong to none of them
+    namespaces: dict[str, Namespace] = {}
     loaded: set[str] = set()  # project files imported before the first test
     modules: set[str] = set()  # project files imported at any time
     constants: str = ""  # a digest of what Hypothesis takes from the source
@@ -165,7 +202,7 @@ class Recordings(Struct):
     """Goes from the survey to the hosts."""
 
     private: set[str] = set()  # as in Survey
-    examples: dict[str, list[tuple[bytes, bool]]] = {}
+    examples: dict[str, tuple[bytes, list[tuple[bytes, bool]]]] = {}  # after a digest of the strategies
     generators: dict[str, bytes] = {}
 
 

@@ -1,11 +1,14 @@
 """From the survey: which tests can tell a mutant from the original, and how it may be run."""
 
+import threading
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from caughtby.engine.probes import ProbedFile
-from caughtby.engine.protocol import SHARED, Observed, Survey, Swap
+from caughtby.engine.protocol import SHARED, Change, Observed, Survey
+from caughtby.engine.recompute import Recomputer
 from caughtby.engine.swaps import Swappable, prepare_swap
 from caughtby.mutant import Edit, Mutant
 
@@ -13,16 +16,17 @@ from caughtby.mutant import Edit, Mutant
 @dataclass(frozen=True)
 class Plan:
     tests: tuple[str, ...]  # those that reach the mutant, in pytest's order
-    swaps: tuple[Swap, ...] | None = None  # None if the project has to be imported afresh
+    change: Change | None = None  # None if the project has to be imported afresh
     probe: int = -1  # mutants with the same probe are in the same statement
     reimport: frozenset[str] = frozenset()  # test files that run the mutant when they are imported
     unreached: bool = False
 
 
 class Reach:
-    def __init__(self, survey: Survey, probes: Mapping[str, ProbedFile]) -> None:
+    def __init__(self, survey: Survey, probes: Mapping[str, ProbedFile], folder: Path) -> None:
         self.survey, self._probes = survey, probes
         self.tests: dict[str, Observed] = {test.case.id: test for test in survey.tests}
+        self._recomputer = Recomputer(survey, probes, folder)
         self.names = tuple(self.tests)
         self._position = {name: index for index, name in enumerate(self.tests)}
         self._by_mark: dict[int | str, list[str]] = defaultdict(list)  # by probe, or by what was read
@@ -41,32 +45,66 @@ class Reach:
                 self._importers[mark].add(path)
         self._at_startup: set[int | str] = {*survey.startup.hits, *survey.startup.reads}
         self._reaching: dict[frozenset[int | str], tuple[str, ...]] = {}
+        self._lock = threading.Lock()
         self._alone: dict[str, bool] = {}
         self._prepared: dict[tuple[str, ...], tuple[str, ...]] = {}
 
     def plan(self, mutant: Mutant) -> Plan:
         marks: set[int | str] = set()
-        swaps: list[Swap] | None = []
-        probe = -1
+        swaps, probe, swappable = [], -1, None
         for edit in mutant.edits:
             probed = self._probes.get(edit.file.path)
             if not probed or not probed.code:
                 return Plan(self.names)
             swappable = prepare_swap(probed, edit, within_statement=not mutant.named)
-            own = self._marks(probed, edit, swappable, named=mutant.named)
-            marks |= own
-            if swaps is not None and swappable and self._holds(swappable, own, edit):
-                swaps += swappable.swaps
+            marks |= self._marks(probed, edit, swappable, named=mutant.named)
+            if swappable and self._holds(swappable, edit):
+                swaps.append(swappable.swaps)
                 probe = swappable.probe
                 marks |= swappable.suspended & self._importers.keys()
-            else:
-                swaps = None
-        if not self._at_startup.isdisjoint(marks):
-            return Plan(self.names)
+        change = (
+            Change(tuple(swap for group in swaps for swap in group))
+            if len(swaps) == len(mutant.edits)
+            else None
+        )
+        if at_startup := self._at_startup & marks:
+            return self._plan_recomputation(mutant, change, marks, at_startup) or Plan(self.names)
         tests = self._reached_by(frozenset(marks))
-        if tests and swaps is None:
+        if tests and not change:
             return Plan(self.names)
-        return Plan(tests, tuple(swaps or ()), probe, self._importing(marks), unreached=not tests)
+        return Plan(tests, change or Change(), probe, self._importing(marks), unreached=not tests)
+
+    def _plan_recomputation(
+        self, mutant: Mutant, change: Change | None, marks: set[int | str], at_startup: set[int | str]
+    ) -> Plan | None:
+        probe, *others = at_startup
+        if mutant.named or others or isinstance(probe, str):
+            return None
+        [edit] = mutant.edits
+        statement = self._probes[edit.file.path].enclosing(edit.start, edit.end)
+        with self._lock:
+            if change:
+                found = self._recomputer.after_running(probe)
+            elif (
+                statement
+                and statement.ancestry()[0].probe == probe
+                and "\n" not in edit.file.text[edit.start : edit.end]
+            ):
+                found = self._recomputer.after_editing(statement, edit)
+            else:
+                return None
+        if not found:
+            return None
+        marks = marks | found.readers
+        reimport = self._importing(marks) | found.test_files
+        tests = self.in_order(
+            [*self._reached_by(frozenset(marks)), *(t for path in reimport for t in self.in_file[path])]
+        )
+        return (
+            Plan(tests, Change(change.swaps if change else (), found.redos), probe, reimport)
+            if tests
+            else None
+        )
 
     def _importing(self, marks: Iterable[int | str]) -> frozenset[str]:
         return frozenset(path for mark in marks for path in self._importers.get(mark, ()))
@@ -82,14 +120,12 @@ class Reach:
         # An edit within a function that cannot be swapped may have changed what kind of function it is.
         return marks | {statement.ancestry()[0].probe if statement else probed.first}
 
-    def _holds(self, swappable: Swappable, marks: set[int | str], edit: Edit) -> bool:
+    def _holds(self, swappable: Swappable, edit: Edit) -> bool:
         moves_lines = edit.text.count("\n") != edit.file.text.count("\n", edit.start, edit.end)
         source_is_read = any(
             f"file:{edit.file.path}" in marked for marked in (self._by_mark, self._importers)
         )
-        return self._at_startup.isdisjoint(marks | swappable.suspended) and not (
-            moves_lines and source_is_read
-        )
+        return self._at_startup.isdisjoint(swappable.suspended) and not (moves_lines and source_is_read)
 
     def _reached_by(self, marks: frozenset[int | str]) -> tuple[str, ...]:
         if marks not in self._reaching:

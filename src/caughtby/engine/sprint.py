@@ -22,7 +22,7 @@ def sprint(court: Court, lane: Lane, trials: Sequence[Trial]) -> None:
         entries = [(trial, tests) for trial in waiting if (tests := ordering.quick(trial.plan, unreliable))]
         if not entries:
             return
-        sprints = tuple(Sprint(trial.plan.swaps or (), tests) for trial, tests in entries)
+        sprints = tuple(Sprint(trial.plan.change, tests) for trial, tests in entries if trial.plan.change)
         job = Job(limits=court.brisk, tests=(), sprints=sprints, replay=True, max_examples=FEW_EXAMPLES)
         try:
             court.require_host(lane)
@@ -30,7 +30,7 @@ def sprint(court: Court, lane: Lane, trials: Sequence[Trial]) -> None:
         except RouteUnavailable:
             return
         for (trial, _), result in zip(entries, report.sprinted, strict=False):
-            ordering.learn(trial.plan, result.passed, result.failed and result.failed.test)
+            ordering.learn(trial.plan, result.passed, result.failed.test if result.failed else None)
             if result.failed:
                 trial.accept(result.failed, result.trace)
             ordering.unfit.update(result.unfit)

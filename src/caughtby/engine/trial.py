@@ -61,10 +61,8 @@ class Trial:
     @property
     def swaps_suffice(self) -> bool:
         """The mutant is all in live functions, with no need for the edit on disk."""
-        reach, swaps = self._court.reach, self.plan.swaps
-        return bool(
-            reach and swaps and self.plan.tests and all(swap.path in reach.survey.loaded for swap in swaps)
-        )
+        reach, change = self._court.reach, self.plan.change
+        return bool(reach and change and self.plan.tests and reach.survey.loaded.issuperset(change.paths))
 
     def accept(self, failed: Failed, trace: Trace) -> None:
         self._proven, self.trace = failed, trace
@@ -74,7 +72,7 @@ class Trial:
         if plan.unreached and self._routes != (Route.SPAWN,):
             return Outcome(Verdict.UNREACHED)
         for route in self._routes:
-            if route is Route.SWAP and plan.swaps is None:
+            if route is Route.SWAP and plan.change is None:
                 continue
             try:
                 outcome = self._outcome(self._failures(route))
@@ -103,8 +101,8 @@ class Trial:
             if route is Route.IMPORT and not self._court.matrix and (found := self._hunt_in_one_file()):
                 return found
         except _NeedsOrder:
-            if self.plan.reimport:
-                raise RouteUnavailable("a test file runs the mutant when it is imported") from None
+            if self.plan.reimport or (self.plan.change and self.plan.change.redos):
+                raise RouteUnavailable("the mutant runs on import") from None
         return self._whole_suite(route)
 
     # The shortcuts.
@@ -142,7 +140,9 @@ class Trial:
         reach, controls = self._court.reach, self._court.controls
         if not (failed.steady and failed.controlled) or failed.test in controls.doubted | controls.flaky:
             return False
-        if reach and reach.tests[failed.test].chancy:  # its control is repeated at the end of the run
+        if (
+            reach and failed.test and reach.tests[failed.test].chancy
+        ):  # its control is repeated at the end of the run
             self._require_passing_alone(job, failed)
         return True
 
@@ -200,7 +200,7 @@ class Trial:
         tests = tuple(name for name, test in reach.tests.items() if test.case.path == file)
         if not file or len(tests) == len(reach.tests) or reach.prepared(tests) != tests:
             return []
-        job = self._job(files=(file,), tests=tests, max_examples=FEW_EXAMPLES, recheck=_EVERY)
+        job = self._job(files=(file,), tests=tests, replay=True, max_examples=FEW_EXAMPLES, recheck=_EVERY)
         failures = self._run(Route.IMPORT, job).failures
         trusted = failures and (failures[0].steady or failures[0].at_import) and failures[0].how != "timeout"
         if not trusted or failures[0].test in self._court.controls.doubted:
@@ -268,8 +268,13 @@ class Trial:
     def _run_through(self, route: Route) -> list[Failed]:
         """For a matrix, go on without any test that brings the process down."""
         fatal: list[Failed] = []
+        replay = self._court.controls.can_replay(route)
         while True:
-            report = self._run(route, self._job(skip=tuple(failed.test for failed in fatal), recheck=_EVERY))
+            job = self._job(skip=tuple(failed.test for failed in fatal), recheck=_EVERY, replay=replay)
+            report = self._run(route, job)
+            if replay and report.end and report.end.diverged:
+                replay = False
+                continue
             last = report.failures[-1] if report.failures and report.failures[-1].fatal else None
             if last and last.how == "timeout" and self._limits is self._court.brisk:
                 self._limits = self._court.patient
@@ -304,7 +309,7 @@ class Trial:
     def _run(self, route: Route, job: Job) -> Report:
         if route is Route.SWAP:
             self._court.require_host(self._lane)
-            job = replace(job, swaps=self.plan.swaps or ())
+            job = replace(job, change=self.plan.change)
         while True:
             report = checked(self._lane.run(route, job, self.mutant.edits))
             last = report.failures[-1] if report.failures else None

@@ -5,14 +5,15 @@ import os
 import stat
 import sys
 import threading
-from contextlib import suppress
-from pathlib import Path
+from contextlib import nullcontext, suppress
 
-import msgspec
 import psutil
 import pytest
+from _pytest.warnings import catch_warnings_for_item
+from msgspec.structs import replace
 
-from caughtby.engine.protocol import Ready, Recordings, Site, Swap, Trace
+from caughtby.engine.protocol import Change, Failed, Ready, Site, Trace
+from caughtby.engine.worker.failures import describe
 from caughtby.engine.worker.live import LiveFunctions
 from caughtby.engine.worker.preload import Follower
 from caughtby.engine.worker.server import Channel, serve_by_forking
@@ -25,6 +26,7 @@ class HostSession(WatchedSession):
         super().__init__(site)
         self._channel, self._follower = channel, follower
         self._earlier = Trace()
+        self.change: Change | None = None
         self._inherited = set(_open_files())
 
     def collected(self, session: pytest.Session) -> None:
@@ -32,12 +34,8 @@ class HostSession(WatchedSession):
         with self.recorder.paused():
             self._follower.follow(self.site, "done", self._channel.is_open)
             refusal = self._reason_not_to_fork()
-            self.properties.constants()
-            with suppress(OSError):
-                self.recordings = msgspec.msgpack.decode(
-                    Path(self.site.recordings).read_bytes(), type=Recordings
-                )
-            self.properties.recordings = self.recordings.examples
+            self.properties.warm_up()
+            self.load_recordings()
             luck = self.generators.pack(self.generators.read(), seeded=self.generators.seeded)
             super().collected(session)
             self._live = LiveFunctions(self.site.tree, self._relative)
@@ -61,28 +59,44 @@ class HostSession(WatchedSession):
             if taken is None:
                 return
             self.take(*taken)
-            self.properties.forget_if_constants_changed()
-            self._swaps = taken[0].swaps
-            self._live.become(self._swaps)
             if taken[0].tests is None:
                 self.generators.restore(luck)  # a fork seeds `random` anew
+        if (change := taken[0].change) and (failed := self.become(change)):
+            self.fail(failed)
+            self.abandon(session)
+        if change and change.redos:
+            with self.recorder.paused():
+                self.watch.accept_changes()
         for path in taken[0].reimport:
             self._reimport(session, path)
 
     def pytest_configure(self, config: pytest.Config) -> None:
+        self._config = config
         config.pluginmanager.register(Sprinter(self))
 
-    def become(self, swaps: tuple[Swap, ...]) -> None:
-        self._swaps, self.mutated = swaps, tuple(swap.path for swap in swaps)
-        self._live.become(swaps)
+    def become(self, change: Change | None) -> Failed | None:
+        """A failure means that importing the mutant raises."""
+        self.change, self.mutated = change, change.paths if change else ()
+        try:
+            with (
+                catch_warnings_for_item(self._config, self._config.hook, "collect", None)
+                if change and change.redos
+                else nullcontext()
+            ):
+                self._live.become(change)
+        except BaseException as error:
+            failed = describe("", error, "", self.site.tree, self.mutated)
+            failed.steady = failed.controlled = failed.at_import = True
+            return replace(failed, how="crash")
+        return None
 
     def passes_unmutated(self, item: pytest.Item, example: int | None) -> bool:
-        self._live.become(())
+        change = self.change
+        self.become(None)
         self.properties.only = slice(example or 0, (example or 0) + 1)
         passes = not self.run_aside(item)
         self.properties.only = None
-        self._live.become(self._swaps)
-        return passes
+        return not self.become(change) and passes
 
     def take_trace(self) -> Trace:
         """For one of several mutants; the job's own trace still tells what needs cleaning up."""

@@ -2,11 +2,15 @@
 
 import gc
 import marshal
+import os
+import sys
 import types
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from typing import Any
 
-from caughtby.engine.protocol import Swap
+from caughtby.engine.protocol import Change, Swap
+from caughtby.engine.worker.watch import namespace_of, project_path
 
 
 class LiveFunctions:
@@ -16,16 +20,36 @@ class LiveFunctions:
             if type(value) is types.FunctionType and (code := value.__code__).co_filename.startswith(tree):
                 self._at[relative(code.co_filename), code.co_name, code.co_firstlineno].append(value)
         self._undo: list[tuple[types.FunctionType, str, object]] = []
+        self._saved: list[tuple[dict[str, Any], dict[str, Any]]] = []
+        modules = list(sys.modules.values())
+        self._namespaces = {project_path(module, tree + os.sep): namespace_of(module) for module in modules}
 
-    def become(self, swaps: Sequence[Swap]) -> None:
-        """The original, with these swaps and no others."""
+    def become(self, change: Change | None) -> None:
+        """The original, with this change and no other. Raises whatever importing the mutant would."""
         while self._undo:
             setattr(*self._undo.pop())
-        for swap in swaps:
+        while self._saved:
+            _refill(*self._saved.pop())
+        if change is None:
+            return
+        for swap in change.swaps:
             for function in self._at.get((swap.path, swap.name, swap.line), ()):
                 for name, value in _replacements(swap, function).items():
                     self._undo.append((function, name, getattr(function, name)))
                     setattr(function, name, value)
+        for redo in change.redos:
+            names = self._namespaces[redo.path]
+            before = dict(names)
+            self._saved.append((names, before))
+            for name in redo.hidden:
+                names.pop(name, None)
+            exec(_located(marshal.loads(redo.code), names["__file__"]), names)
+            _refill(names, before | names)
+
+
+def _refill(names: dict[str, Any], contents: dict[str, Any]) -> None:
+    names.clear()
+    names.update(contents)
 
 
 def _replacements(swap: Swap, function: types.FunctionType) -> dict[str, object]:

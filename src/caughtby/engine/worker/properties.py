@@ -6,13 +6,16 @@ costs far more than running them, so the survey records them and mutants replay 
 
 import dataclasses
 import enum
+import gzip
 import io
+import os
 import pickle
 import sys
 import time
 import types
+import unicodedata
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import wraps
 from importlib.machinery import ModuleSpec
 from pathlib import Path
@@ -21,6 +24,9 @@ from typing import Any
 
 from caughtby.engine.protocol import Job, Site
 from caughtby.engine.worker.loading import around_imports
+from caughtby.engine.worker.strategies import fingerprint
+from caughtby.errors import UsageError
+from caughtby.files import write_atomically
 
 MAX_RECORDING_BYTES = 4 << 20
 _PLAIN = (
@@ -58,7 +64,7 @@ class Properties:
     def __init__(self, site: Site) -> None:
         self._site = site
         self.job: Job | None = None
-        self.recordings: dict[str, list[Example]] = {}
+        self.recordings: dict[str, tuple[bytes, list[Example]]] = {}
         self.source_ran: Callable[[], bool] | None = None  # set to record
         self.only: slice | None = None  # of the examples
         self.begin("", None)
@@ -71,16 +77,20 @@ class Properties:
         self._test, self._function = test, getattr(function, "__func__", function)
         self.used = self.cut_short = self.diverged = False
         self.failed_at: int | None = None  # among the replayed examples
-        self.body_seconds = self.engine_seconds = 0.0
+        self.body_seconds = 0.0
+
+    def warm_up(self) -> None:
+        """Load once what each fork would otherwise load for itself."""
+        if "hypothesis" in sys.modules:
+            from hypothesis import strategies
+            from hypothesis.internal.charmap import charmap_file
+
+            self._local_constants()
+            if charmap_file().exists():  # so some test draws text
+                strategies.text().validate()
 
     def constants(self) -> list[object]:
         return list(self._local_constants()) if "hypothesis" in sys.modules else []
-
-    def forget_if_constants_changed(self) -> None:
-        if self.recordings and self.job and self.job.new_constants:
-            before = _constants(self._site.pristine, self._site.sources)
-            if len(self._local_constants()) != len(before):
-                self.recordings = {}
 
     @contextmanager
     def _patch_on_import(self, spec: ModuleSpec) -> Iterator[None]:
@@ -92,6 +102,7 @@ class Properties:
         from hypothesis import HealthCheck, Phase, core, settings
         from hypothesis.internal.conjecture import providers
 
+        store_utf8_table(Path(os.environ["HYPOTHESIS_STORAGE_DIRECTORY"]))
         settings.load_profile("default")  # it picks another where CI is set
         providers._get_local_constants = self._local_constants
         state_class: Any = core.StateForActualGivenExecution
@@ -121,7 +132,7 @@ class Properties:
             self._function = None if own else self._function  # not again, should the test call itself
             if self.source_ran and own:
                 self._record(state, run_engine, self.source_ran)
-            elif own and self.job and self.job.replay and self._test in self.recordings:
+            elif own and self._can_replay(state):
                 self._replay(state)
             elif own and self.job and (self.job.max_examples or self.only):
                 self._run_some(state, run_engine, self.job.max_examples or 1)
@@ -130,9 +141,24 @@ class Properties:
 
         state_class.__init__, state_class.run_engine = repeatable, run
 
+    def _can_replay(self, state: Any) -> bool:
+        if not self.job or not self.job.replay or self._test not in self.recordings:
+            return False
+        if self.job.new_constants and len(self._local_constants()) != len(
+            _constants(self._site.pristine, self._site.package)
+        ):
+            return False
+        return self.recordings[self._test][0] == self._fingerprint(state)
+
+    def _fingerprint(self, state: Any) -> bytes:
+        try:
+            return fingerprint(state.stuff.given_kwargs, self._site.tree)
+        except Exception:  # from some repr
+            return os.urandom(8)
+
     def _local_constants(self) -> Any:
         """Hypothesis would take these from whatever modules happen to be loaded, which differs by route."""
-        constants = _constants(self._site.pristine, self._site.sources)
+        constants = _constants(self._site.pristine, self._site.package)
         if self.job and self.job.new_constants:
             return _constants(self._site.tree, self.job.mutated, constants)
         return constants
@@ -169,13 +195,12 @@ class Properties:
                     replayable = not current_build_context().data.target_observations
                     source_ran()
 
+        strategies = self._fingerprint(state)
         source_ran()
         state.test = wraps(body, updated=())(recorded)
-        started = time.perf_counter()
         run_engine(state)
-        self.engine_seconds = time.perf_counter() - started
         if replayable and not source_ran():
-            self.recordings[self._test] = examples
+            self.recordings[self._test] = strategies, examples
 
     def _replay(self, state: Any) -> None:
         __tracebackhide__ = True
@@ -201,7 +226,7 @@ class Properties:
         with local_settings(state.settings), deterministic_PRNG(), context:
             reseed, _ = get_seeder_and_restorer(0)
             for index, (pickled, rejected) in enumerate(
-                self.recordings[self._test][self.only or slice(None)]
+                self.recordings[self._test][1][self.only or slice(None)]
             ):
                 try:
                     self.diverged |= is_rejected(pickled) != rejected
@@ -243,6 +268,14 @@ class Properties:
 
 
 _pools: dict[tuple[str, tuple[str, ...]], Any] = {}
+
+
+def store_utf8_table(folder: Path) -> None:
+    """Hypothesis spends a second on finding out that UTF-8 encodes all but the surrogates, unless it has this file."""
+    table = folder / "unicode_data" / unicodedata.unidata_version / "codec-v2-utf-8.json.gz"
+    if not table.exists():
+        with suppress(UsageError):
+            write_atomically(table, gzip.compress(b"[[[0, 55295], [57344, 1114111]], []]"))
 
 
 def _constants(folder: str, paths: tuple[str, ...], base: Any = None) -> Any:

@@ -43,8 +43,8 @@ class Recorder:
         self._libraries = tuple(prefix + os.sep for prefix in (sys.prefix, sys.base_prefix))
         with open(site.hits, "r+b") as file:
             self._table = mmap.mmap(file.fileno(), 0)
-        self._marks: dict[int, int] = {}  # quicker to write to than the table, but private to this process
-        setattr(builtins, HITS, self._marks)
+        self.marks: dict[int, int] = {}  # quicker to write to than the table, but private to this process
+        self.mark_through(None)
         self._trace = Trace()
         self._written: dict[str, None] = {}
         self._has_own_port = False
@@ -67,9 +67,12 @@ class Recorder:
         self._active = self._handlers.copy()
         self._install()
 
+    def mark_through(self, table: object | None) -> None:
+        setattr(builtins, HITS, self.marks if table is None else table)
+
     def use_table(self) -> None:
         """Mark where other processes can see it, even after this one is killed."""
-        setattr(builtins, HITS, self._table)
+        self.mark_through(self._table)
 
     def follow_forks(self) -> None:
         if hasattr(os, "register_at_fork"):
@@ -94,7 +97,7 @@ class Recorder:
 
     def collect_hits(self) -> bool:
         """Move the marks from the table to the trace. True if there were any."""
-        table, marks = self._table, self._marks
+        table, marks = self._table, self.marks
         found = bool(marks)
         while marks:
             self._trace.hits.add(marks.popitem()[0])

@@ -36,7 +36,7 @@ class Session:
         self._in_loop = self._finished_loop = self._any_failed = self._aside = False
         self._to_recheck: list[tuple[pytest.Item, Failed, float, int | None]] = []
         self._seconds = 0.0
-        self._current = ""
+        self.current = ""
         self._error: BaseException | None = None
         self._text = ""
 
@@ -83,10 +83,10 @@ class Session:
             status == pytest.ExitCode.INTERNAL_ERROR and stopped
         ):
             return
-        if (status and not self._any_failed) or (stopped and self._current):
+        if (status and not self._any_failed) or (stopped and self.current):
             text = f"pytest exited with code {status}"
-            failed = self._describe(self._current if stopped else "", text)
-            self._fail(msgspec.structs.replace(failed, how="crash", fatal=True, at_import=not self._in_loop))
+            failed = self._describe(self.current if stopped else "", text)
+            self.fail(msgspec.structs.replace(failed, how="crash", fatal=True, at_import=not self._in_loop))
 
     # What subclasses add.
 
@@ -155,17 +155,17 @@ class Session:
             return (yield)
         failed_before = self._begin(item)
         result = yield
-        if self._current in job.tolerate:
+        if self.current in job.tolerate:
             session.testsfailed = failed_before
         if failed := self._end(item, failed_before):
-            self._fail(failed)
-            if self._position < job.recheck or (job.swaps and self._seconds < QUICK):
+            self.fail(failed)
+            if self._position < job.recheck or (job.change and self._seconds < QUICK):
                 self._to_recheck.append((item, failed, self._seconds, self.properties.failed_at))
             if job.stop_at_first:
                 self._recheck_all()
                 self.abandon(session)
                 return result
-        self.end.cut_short += [self._current] * self.properties.cut_short
+        self.end.cut_short += [self.current] * self.properties.cut_short
         self.ran(item)
         self._position += 1
         return result
@@ -175,7 +175,7 @@ class Session:
         if report.failed:
             self._text = self._text or str(report.longrepr)
         elif report.skipped and not hasattr(report, "wasxfail") and type(report) is pytest.TestReport:
-            self.end.skipped.append(self._current)
+            self.end.skipped.append(self.current)
 
     def pytest_exception_interact(self, call: pytest.CallInfo[Any]) -> None:
         if self._error is None and call.excinfo:
@@ -194,9 +194,9 @@ class Session:
         return failures.printable(item.nodeid.replace(self.site.tree, self.site.root))
 
     def _begin(self, item: pytest.Item) -> int:
-        self._current, self._error, self._text = self.names[item], None, ""
-        self.log(Started(self._current))
-        self.properties.begin(self._current, item.obj if isinstance(item, pytest.Function) else None)
+        self.current, self._error, self._text = self.names[item], None, ""
+        self.log(Started(self.current))
+        self.properties.begin(self.current, item.obj if isinstance(item, pytest.Function) else None)
         self.starting(item)
         return item.session.testsfailed
 
@@ -204,7 +204,7 @@ class Session:
         self.end.diverged |= self.properties.diverged
         if item.session.testsfailed == failed_before:
             return None
-        failed = self._describe(self._current, self._text)
+        failed = self._describe(self.current, self._text)
         if self.properties.used:  # Hypothesis has already tried it twice
             failed.steady = "Flaky" not in type(self._error).__name__
         return failed
@@ -241,7 +241,7 @@ class Session:
         failed.position = self._position
         return failed
 
-    def _fail(self, failed: Failed) -> None:
+    def fail(self, failed: Failed) -> None:
         self._any_failed = True
         self.log(failed)
 

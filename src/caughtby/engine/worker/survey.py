@@ -10,7 +10,7 @@ import threading
 import time
 import zlib
 from collections.abc import Generator, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from importlib.machinery import ModuleSpec
 from pathlib import Path
@@ -23,6 +23,7 @@ import pytest
 from caughtby.engine.protocol import SHARED, Observed, Site, Survey, Trace
 from caughtby.engine.worker.failures import printable
 from caughtby.engine.worker.loading import around_imports
+from caughtby.engine.worker.namespaces import Steps, describe_namespaces
 from caughtby.engine.worker.preload import ImportLog
 from caughtby.engine.worker.watch import Watch, namespace_of, project_path
 from caughtby.engine.worker.watched import WatchedSession, scope_of
@@ -54,6 +55,8 @@ class SurveySession(WatchedSession):
         self._setting_up: list[tuple[Trace, float]] = []
         self._process = psutil.Process()
         self._by_all: set[str] = set()
+        self._steps = Steps(self.recorder.marks)
+        self.recorder.mark_through(self._steps)
         self._collecting = ""  # the test file whose own code is running
         self._test_files: set[str] = set()
         self._import_watch: Watch | None = None
@@ -65,14 +68,20 @@ class SurveySession(WatchedSession):
         if not isinstance(collector, pytest.Module | pytest.Class) or path in self.site.sources:
             return (yield)
         self._test_files.add(path)
-        with self._charged_to(path):
+        with self._charged_to(path), self._steps.apart(ignoring=True):
             return (yield)
 
-    def _importing(self, spec: ModuleSpec) -> AbstractContextManager[object]:
+    @contextmanager
+    def _importing(self, spec: ModuleSpec) -> Iterator[None]:
         self._imports.note(spec)
-        if self._collecting and self._relative(spec.origin or "") != self._collecting:
-            return self._charged_to("")
-        return nullcontext()
+        path = self._relative(spec.origin or "")
+        if self.names or (self._collecting and path == self._collecting):
+            yield
+            return
+        if path in self.site.sources:
+            self._steps.note_handlers(path, self.site.tree)
+        with self._charged_to("") if self._collecting else nullcontext(), self._steps.apart(ignoring=False):
+            yield
 
     @contextmanager
     def _charged_to(self, path: str) -> Iterator[None]:
@@ -98,9 +107,13 @@ class SurveySession(WatchedSession):
         self._imports.mark("collected")
         self._survey.startup.update(self._take())
         self._import_watch = None
+        self.recorder.mark_through(None)
+        self._survey.steps, self._survey.loose = self._steps.hits, self._steps.loose
         self._survey.startup_seconds = _clock() - self._began
         self._survey.loaded = self._project_modules()
         with self.recorder.paused():
+            tree, sources = self.site.tree + os.sep, set(self.site.sources)
+            self._survey.namespaces = describe_namespaces(tree, sources, self._steps)
             self._survey.private = self.recordings.private = self._private_test_files(session)
         super().collected(session)
         self.recorder.take()
@@ -110,6 +123,11 @@ class SurveySession(WatchedSession):
         self._trace, self._luck, self._setup_seconds = Trace(), self.generators.read(), 0.0
         self._was_seeded = self.generators.seeded
         self._threads, self._started = threading._counter(), _clock()  # type: ignore[attr-defined]
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        super().pytest_runtest_logreport(report)
+        if report.when == "call":
+            self._call_seconds = report.duration
 
     def widening(self, fixture: pytest.FixtureDef[Any], *, begun: bool) -> None:
         trace = self._take()
@@ -133,6 +151,7 @@ class SurveySession(WatchedSession):
         sees, changes, memoises = self.left_behind(item)
         with self.recorder.paused():
             observed = Observed(self._case(item, seconds), trace, sees, changes, memoises)
+            observed.is_function = isinstance(item, pytest.Function)
             luck = self.generators.read()
             drawn = {name: state for name, state in self._luck.items() if luck[name] != state}
             if packed := self.generators.pack(drawn, seeded=self._was_seeded):
@@ -147,7 +166,7 @@ class SurveySession(WatchedSession):
         if changes:
             self.properties.recordings.pop(name, None)
         if name in self.properties.recordings:
-            observed.replay_seconds = seconds - self.properties.engine_seconds + self.properties.body_seconds
+            observed.replay_seconds = seconds - self._call_seconds + self.properties.body_seconds
         self._survey.tests.append(observed)
         if seconds > 0.02 or len(self._survey.tests) == 1:
             with self.recorder.paused():
@@ -155,7 +174,10 @@ class SurveySession(WatchedSession):
 
     def complete(self) -> None:
         survey = self._survey
-        survey.startup.update(self._take())
+        closing = self._take()
+        survey.startup.update(closing)
+        # Threads and subprocesses of the start-up belong to no statement either.
+        survey.loose |= closing.hits | survey.startup.hits.difference(*survey.steps.values())
         self._note_unseen_reads()
         with self.recorder.paused():
             survey.startup.reads |= {f"file:{path}" for path in self._by_all}
@@ -174,6 +196,7 @@ class SurveySession(WatchedSession):
             self.recordings.examples = self.properties.recordings
             Path(self.site.recordings).write_bytes(msgspec.msgpack.encode(self.recordings))
         for path in survey.importing.keys() - (survey.private - self._sharing):
+            survey.loose |= survey.importing[path].hits
             survey.startup.update(survey.importing.pop(path))
         for trace in survey.traces():
             trace.reads = set(map(printable, trace.reads))

@@ -103,6 +103,10 @@ class Watch:
         self._cover_new_modules()
         self._tokens.clear()
 
+    def accept_changes(self) -> None:
+        self._changed_objects(SHARED)
+        self._tokens.clear()
+
     def visible_from(self, scopes: Iterable[str]) -> set[str]:
         visible, pending = set(), [SHARED, *scopes]
         while pending:

@@ -2,8 +2,11 @@
 
 import os
 from collections.abc import Generator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
+import msgspec
 import pytest
 
 from caughtby.engine.protocol import Job, Recordings, Site
@@ -17,10 +20,18 @@ class RecordedSession(Session):
     def __init__(self, site: Site) -> None:
         super().__init__(site)
         self.recorder = Recorder(site)
+        self.recordings = Recordings()
+
+    def load_recordings(self) -> None:
+        with suppress(OSError):
+            self.recordings = msgspec.msgpack.decode(Path(self.site.recordings).read_bytes(), type=Recordings)
+        self.properties.recordings = self.recordings.examples
 
     def take(self, job: Job, journal: int) -> None:
         super().take(job, journal)
         self.recorder.follow_forks()
+        if job.replay and not self.names:  # a host has done so already
+            self.load_recordings()
         if job.may_die:
             self.recorder.use_table()
 
@@ -34,7 +45,6 @@ class WatchedSession(RecordedSession):
     def __init__(self, site: Site) -> None:
         super().__init__(site)
         self.generators = Generators()
-        self.recordings = Recordings()
         self._own_folder = "\0"
         self.fixtures: set[str] = set()  # the scopes of the wide fixtures that the current test uses
 
