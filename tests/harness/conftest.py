@@ -19,9 +19,10 @@ class Project:
         self.root = root
         # Outside the project, so that the tree stays as the test wrote it.
         self.report_path = root.parent / "report.json"
-        self.env = {
-            key: value for key, value in os.environ.items() if not key.startswith(("GITHUB_", "PYTEST_"))
-        }
+        ours = ("GITHUB_", "PYTEST_", "PYTHONDONTWRITEBYTECODE")
+        self.env = {key: value for key, value in os.environ.items() if not key.startswith(ours)}
+        # A project names the plugins it wants with -p, so those that are installed neither slow nor shuffle it.
+        self.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
 
     def write(self, files):
         for name, content in files.items():

@@ -1,0 +1,115 @@
+"""Hypothesis tests, whose examples the default route records once and replays."""
+
+from textwrap import dedent
+
+import pytest
+
+IMPORTS = """
+from hypothesis import assume, example, given, settings, stateful, strategies as st
+"""
+PLUGIN = "addopts = -p hypothesispytest"
+
+# In each of these, test_low is the one test that tells 11 from 12, and none tells 21 from 22.
+PROPERTIES = {
+    "given_methods": """
+        class TestCalc:
+            @given(st.integers())
+            def test_low(self, n):
+                assert calc.low() + n == 11 + n
+
+            @given(st.integers())
+            def test_high(self, n):
+                assert calc.high() + n > n
+    """,
+    "only_a_rare_example_fails": """
+        @given(st.integers(0, 60))
+        def test_low(n):
+            assert calc.low() == 11 or n != 47
+
+        @given(st.booleans())
+        def test_other(flag):
+            assert calc.low() > 0 and calc.high() > 0
+    """,
+    "only_an_explicit_example_fails": """
+        @given(st.integers(0, 3))
+        @example(1000)
+        def test_low(n):
+            assert (calc.low() == 11 or n != 1000) and calc.high() > 0
+    """,
+    "assume_depends_on_the_source": """
+        @given(st.integers(5, 14))
+        def test_low(n):
+            assume(n < calc.low())
+            assert n < 11 and calc.high() > 0
+    """,
+    "strategy_runs_the_source": """
+        @given(st.builds(calc.low), st.data())
+        def test_low(low, data):
+            assert low == 11 and data.draw(st.builds(calc.high)) > 0
+    """,
+    "strategy_is_built_from_the_source_at_import": """
+        @given(st.integers(5, calc.low()), st.just(calc.high()))
+        def test_low(n, high):
+            assert n <= 11 and high > 0
+    """,
+    "example_is_an_object_of_the_test_file": """
+        TABLE = [1, 2]
+
+        @given(st.just(TABLE))
+        def test_low(table):
+            assert table is not TABLE or calc.low() == 11
+            assert table is TABLE or calc.high() == 21
+            assert calc.high() > 0
+    """,
+}
+
+
+def write(situation, tests):
+    return situation.write(tests=IMPORTS + dedent(tests), ini=PLUGIN)
+
+
+@pytest.mark.parametrize("name", PROPERTIES)
+def test_property(situation, name):
+    write(situation, PROPERTIES[name]).agree()
+
+
+def test_stateful_test(situation):
+    write(
+        situation,
+        """
+        class Machine(stateful.RuleBasedStateMachine):
+            total = steps = 0
+
+            @stateful.rule()
+            def add(self):
+                self.total, self.steps = self.total + calc.low(), self.steps + 1
+
+            @stateful.invariant()
+            def adds_up(self):
+                assert (self.steps < 3 or self.total == 11 * self.steps) and calc.high() > 0
+
+        TestMachine = Machine.TestCase
+        TestMachine.settings = settings(max_examples=5, stateful_step_count=6)
+        """,
+    ).agree(caught={11: ["runTest"]})
+
+
+def test_examples_are_the_same_in_ci(situation):
+    """Each case fails on about half of all seeds, so the matrix is a fingerprint of the examples."""
+    write(
+        situation,
+        """
+        @pytest.mark.parametrize("bit", range(12))
+        @settings(max_examples=2)
+        @given(st.binary(min_size=12, max_size=12))
+        def test_low(bit, data):
+            assert calc.low() == 11 or not data[bit] & 1
+        """,
+    ).name(11)
+    situation.env.pop("CI", None)
+    [local] = situation.judge("check", "--no-cache").values()
+    assert 0 < len(local.killers) < 12
+    situation.env["CI"] = "true"
+    for isolation in ("auto", "spawn"):
+        [in_ci] = situation.judge("check", "--no-cache", "--isolation", isolation).values()
+        assert in_ci.killers == local.killers
