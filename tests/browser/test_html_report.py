@@ -36,7 +36,7 @@ def test_the_matrix_groups_mutants_by_pitfall_and_tests_by_kind(open_report):
     page = open_report(every_verdict())
     assert texts(page, "#grid .kind") == ["unit", "property"]
     assert texts(page, "#grid .test") == ["test_add", "test_law"]
-    assert texts(page, "#grid .pitfall")[:4] == ["2", "", "10", "–"]  # noqa: RUF001
+    assert texts(page, "#grid .pitfall")[:4] == ["2", "", "10", ""]
     assert texts(page, "#grid tbody .mutant")[:3] == ["s02Raises", "s03-hang", "s01Subtracts"]
     find(page, "#idle").click()
     assert texts(page, "#grid .test") == ["test_add", "test_idle", "test_law"]
@@ -68,8 +68,7 @@ def test_the_keyboard_alone_reaches_a_cell_and_comes_back(open_report):
     assert texts(page, "#detail .diff figcaption") == ["calc.py:2", "pkg/limits.py:1"]
     press(page, Keys.ESCAPE)
     assert page.switch_to.active_element == find(page, "#grid .timeout")
-    press(page, Keys.TAB)
-    assert page.switch_to.active_element == find(page, "#idle")
+    assert texts(page, "#grid [tabindex='0']") == ["■"]
 
 
 def test_filters(open_report):

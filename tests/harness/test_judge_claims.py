@@ -119,7 +119,9 @@ def test_a_claim_that_holds_on_some_seeds_fails():
 
 
 def test_a_mutant_missed_on_a_later_seed_fails():
-    assert kinds(checked(SUITE, (named("m"), caught("test_law"), MISSED))) == ["missed"]
+    result = checked(SUITE, (named("m"), caught("test_law"), MISSED))
+    assert kinds(result) == ["missed"]
+    assert result.summary == "FAILED: 0 of 1 mutant caught, 1 missed; 1 problem on 2 seeds."
 
 
 def test_an_unclaimed_lucky_catch_passes_but_stays_out_of_the_smallest_set():

@@ -145,7 +145,8 @@ def _entry(mutant: Mutant, hearings: Sequence[_Hearing]) -> Entry:
             earlier = catches.get(test, Catch(tuple(cases), 0))
             catches[test] = Catch(earlier.failures, earlier.seeds + 1)
 
-    outcome = hearings[0].outcomes[mutant.id]
+    outcomes = [hearing.outcomes[mutant.id] for hearing in hearings]
+    outcome = next((outcome for outcome in outcomes if not outcome.verdict.detected), outcomes[0])
     claims: dict[str, bool] = {}
     for claim in mutant.claims if outcome.verdict.detected or outcome.verdict.survived else ():
         holds = all(hearing.holds(mutant, claim) for hearing in hearings)

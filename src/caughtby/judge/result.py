@@ -60,7 +60,7 @@ class Entry(Struct, frozen=True):
     """A mutant and what became of it. Tests go by their function ids."""
 
     mutant: Mutant
-    outcome: Outcome  # on the first seed
+    outcome: Outcome  # on the first seed that does not catch it, or else on the first of all
     catches: dict[str, Catch] = {}  # under `check` only
     claims: dict[str, bool] = {}  # whether the claim on that test holds
     known: bool = False  # a survivor that the baseline lists

@@ -97,7 +97,7 @@ class Matrix:
         upright = [labels] if step > self._label_width else zip(*labels, strict=True)
         for line in upright:
             yield " " * room + paint("".join(part.rjust(step) for part in line), BOLD)
-        has_kinds = any(kind != OTHER_KIND for kind in self._kinds.values())
+        has_kinds = any(self._kinds.get(test, OTHER_KIND) != OTHER_KIND for test in rows)
         for kind, tests in groupby(rows, key=lambda test: self._kinds.get(test, OTHER_KIND)):
             if has_kinds:
                 yield paint(kind, BOLD)

@@ -2,6 +2,9 @@
 
 const SHAPES = { assertion: "●", crash: "▲", timeout: "■" };
 
+// A mutant without a pitfall goes by its folder.
+const groupOf = (mutant) => mutant.pitfall ?? mutant.id.slice(0, mutant.id.lastIndexOf("/") + 1);
+
 function markOf(cell) {
   if (cell.claim === false) return ["false-claim", "✗"];
   if (!cell.how) return ["passes", "·"];
@@ -16,7 +19,7 @@ function matrixHead(columns, startsKind) {
     kinds.at(-1).span++;
   }
   const kindCell = ({ name, span }) =>
-    make("th", { scope: "colgroup", colSpan: span, className: "kind first", title: name }, make("span", {}, name));
+    make("th", { scope: "colgroup", colSpan: span, className: "kind first" }, name);
   const testCell = (column) => {
     const test = report.tests[column];
     const className = startsKind.has(column) ? "test first" : "test";
@@ -26,7 +29,7 @@ function matrixHead(columns, startsKind) {
   return make(
     "thead",
     {},
-    make("tr", {}, corner("Pitfall", "corner"), corner("Mutant", "corner mutant"), kinds.map(kindCell), corner("Verdict", "corner first")),
+    make("tr", {}, corner("Pitfall", "corner"), corner("Mutant", "corner mutant"), kinds.map(kindCell), corner("Verdict", "corner verdict first")),
     make("tr", {}, columns.map(testCell)),
   );
 }
@@ -43,7 +46,7 @@ function matrixRow(mutant, columns, startsKind, startsGroup) {
   const row = make(
     "tr",
     { className: startsGroup ? "group" : "" },
-    make("td", { className: "pitfall" }, startsGroup && (mutant.pitfall ?? "–")),
+    make("td", { className: "pitfall" }, startsGroup && (mutant.pitfall ?? make("span", { className: "muted" }, groupOf(mutant)))),
     make("th", { scope: "row", className: "mutant" }, button("link", () => openDetail(mutant), label, nameOf(mutant))),
     cells,
     make("td", { className: "verdict first" }, badge(mutant)),
@@ -69,7 +72,7 @@ function drawMatrix(mutants) {
   let previous = null;
   paged(byId("grid"), mutants, (page) => {
     const rows = page.map((mutant) => {
-      const startsGroup = !previous || previous.pitfall !== mutant.pitfall;
+      const startsGroup = !previous || groupOf(previous) !== groupOf(mutant);
       previous = mutant;
       return matrixRow(mutant, columns, startsKind, startsGroup);
     });
