@@ -79,7 +79,11 @@ class _Search:
             if finding := self._find(near, scope, yours, base):
                 findings.append(finding)
                 self._found += finding.mutants
-                remaining = self._still_open(remaining, glance)
+                still_open = self._still_open(scope, yours, thorough=True)
+                still_open |= self._still_open(
+                    [c for c in remaining if c not in scope], glance, thorough=False
+                )
+                remaining = [case for case in remaining if case in still_open]
                 continue
             wrong = [
                 (call, expected)
@@ -108,10 +112,11 @@ class _Search:
         files = self._files([case for case in remaining if case.path == first.path])
         return [case for case in remaining if self._files([case]) <= files]
 
-    def _still_open(self, remaining: Sequence[Case], glance: Behaviour) -> list[Case]:
-        [base] = self._recorder.record([self._base()], self._failing, thorough=False)
-        different = {test for test, _, expected in departures(glance, base) if not expected.raised}
-        return [c for c in remaining if c.id in different or c.id not in base or not base[c.id].failed]
+    def _still_open(self, cases: Sequence[Case], yours: Behaviour, *, thorough: bool) -> set[Case]:
+        """Those that would pass with only the mistakes found, or in which your code goes another way."""
+        [base] = self._recorder.record([self._base()], cases, thorough=thorough) if cases else [{}]
+        different = {test for test, _, expected in departures(yours, base) if not expected.raised}
+        return {c for c in cases if c.id in different or c.id not in base or not base[c.id].failed}
 
     def _find(self, near: list[Case], scope: list[Case], yours: Behaviour, base: Behaviour) -> Finding | None:
         entered = {
