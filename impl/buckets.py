@@ -12,10 +12,11 @@ from impl.pcg32 import PCG32
 
 def _buckets_per_direction(bidirectional: bool, num_buckets: int, max_distance: int) -> int:
     n = num_buckets // 2 if bidirectional else num_buckets
-    if n // 2 < 1:
+    exact = n // 2
+    if exact < 1:
         raise ValueError(f"num_buckets must give each direction at least 2, got {num_buckets}")
-    if max_distance <= n // 2:
-        raise ValueError(f"max_distance must exceed the {n // 2} exact distances, got {max_distance}")
+    if max_distance <= exact:
+        raise ValueError(f"max_distance must exceed the {exact} exact distances, got {max_distance}")
     return n
 
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_origin
 
 import torch
 from safetensors import SafetensorError
@@ -62,10 +62,20 @@ def load_weights(model: nn.Module, weights: Mapping[str, Tensor]) -> None:
             parameter.copy_(weights[name])
 
 
+def _require_type(name: str, value: object, annotation: Any) -> None:
+    """Otherwise a quoted "false" would pass for true."""
+    kinds = [get_origin(kind) or kind for kind in get_args(annotation) or [annotation]]
+    if type(value) not in kinds and not (type(value) is int and float in kinds):
+        raise ValueError(f"{name} in {CONFIG} must be of type {kinds[0].__name__}, got {value!r}")
+
+
 def config_from_hf(settings: Mapping[str, Any], weights: Mapping[str, Tensor]) -> T5Config:
     """The model that a config.json and its weights describe between them."""
-    known = {field.name for field in fields(T5Config)}
-    config = T5Config(**{name: value for name, value in settings.items() if name in known})
+    config = T5Config()
+    for field in fields(config):
+        if field.name in settings:
+            _require_type(field.name, settings[field.name], field.type)
+            setattr(config, field.name, settings[field.name])
 
     # Hugging Face lets this setting overrule feed_forward_proj, with activations that T5 never had.
     activation = "relu" if config.feed_forward_proj == "relu" else "gelu_new"
@@ -93,7 +103,12 @@ def read_checkpoint(name_or_folder: str | Path) -> tuple[T5Config, dict[str, Ten
         raise FileNotFoundError(f"{name_or_folder} has no {WEIGHTS}; write one with save_pretrained")
     try:
         settings = json.loads((folder / CONFIG).read_bytes())
-        weights = {name: tensor for file in files for name, tensor in load_file(file).items()}
-    except (ValueError, SafetensorError) as error:
-        raise ValueError(f"{name_or_folder} has a damaged {CONFIG} or {WEIGHTS}: {error}") from error
+    except ValueError as error:
+        raise ValueError(f"{folder / CONFIG} is damaged: {error}") from error
+    weights: dict[str, Tensor] = {}
+    for file in files:
+        try:
+            weights |= load_file(file)
+        except SafetensorError as error:
+            raise ValueError(f"{file} is damaged; fetch it again: {error}") from error
     return config_from_hf(settings, weights), weights

@@ -18,7 +18,7 @@ IGNORED_LABEL = -100  # marks padding in the labels; cross_entropy skips it by d
 def shift_right(labels: Tensor, config: T5Config) -> Tensor:
     """What the decoder reads while it learns to write `labels`: the start token, then all but the last."""
     start = torch.full_like(labels[:, :1], config.decoder_start_token_id)
-    shifted = torch.cat([start, labels[:, :-1]], dim=1)
+    shifted = torch.hstack([start, labels[:, :-1]])
     return shifted.masked_fill(shifted == IGNORED_LABEL, config.pad_token_id)
 
 
@@ -85,4 +85,4 @@ class T5(nn.Module):
             finished |= torch.isin(token, eos_ids)
             if finished.all():
                 break
-        return torch.cat(tokens, dim=1)
+        return torch.hstack(tokens)

@@ -10,7 +10,8 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
-from impl import T5
+from impl import T5, T5Config
+from impl.checkpoint import config_from_hf
 from oracles.hf_model import scrambled_hf_t5
 from tests.t5.twins import BATCH, FLAN, ORIGINAL, UNEVEN, assert_same, tensors
 
@@ -104,10 +105,18 @@ def test_weights_that_do_not_fit_are_refused_by_name(tmp_path, changes, complain
 
 
 @pytest.mark.boundary
-def test_another_activation_is_refused(tmp_path):
-    write_checkpoint(tmp_path, FLAN | {"dense_act_fn": "gelu"})
-    with pytest.raises(ValueError, match="dense_act_fn must be 'gelu_new', got 'gelu'"):
-        T5.from_pretrained(tmp_path)
+def test_settings_are_read_with_their_types():
+    unusual = {"dropout_rate": 0, "eos_token_id": [1, 2], "num_decoder_layers": None}
+    assert config_from_hf(unusual, {}) == T5Config(**unusual)
+    for settings, complaint in [
+        ({"tie_word_embeddings": "false"}, "tie_word_embeddings .* type bool, got 'false'"),
+        ({"d_model": 512.0}, "d_model .* type int, got 512.0"),
+        ({"dropout_rate": "0.1"}, "dropout_rate .* type float"),
+        ({"feed_forward_proj": 1}, "feed_forward_proj .* type str"),
+        (FLAN | {"dense_act_fn": "gelu"}, "dense_act_fn must be 'gelu_new', got 'gelu'"),
+    ]:
+        with pytest.raises(ValueError, match=complaint):
+            config_from_hf(settings, {})
 
 
 @pytest.mark.boundary
@@ -116,7 +125,7 @@ def test_damaged_and_absent_files_are_refused(tmp_path, name):
     write_checkpoint(tmp_path, UNEVEN)
     file = tmp_path / name
     file.write_bytes(file.read_bytes()[:-9])
-    with pytest.raises(ValueError, match=f"damaged .*{name}"):
+    with pytest.raises(ValueError, match=f"{name} is damaged"):
         T5.from_pretrained(tmp_path)
     file.unlink()
     with pytest.raises(FileNotFoundError, match=name):

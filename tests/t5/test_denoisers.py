@@ -37,7 +37,7 @@ def test_a_density_of_zero_is_refused():
 @pytest.mark.property
 def test_the_sequential_denoiser_hides_a_quarter_at_the_end():
     """Over every value of its first draw, which sets how much is hidden."""
-    text, probe, hidden = list(range(100)), rng_opening_with(0), []
+    text, probe, hidden = list(range(200)), rng_opening_with(0), []
     denoise(text, SEQUENTIAL, MODE_IDS, VOCABULARY, probe)
     for draw in range(probe.calls[0]):
         inputs, targets = denoise(text, SEQUENTIAL, MODE_IDS, VOCABULARY, rng_opening_with(draw))
@@ -45,7 +45,7 @@ def test_the_sequential_denoiser_hides_a_quarter_at_the_end():
         assert inputs.tolist() == [MODE_IDS["S"], *text[:-n_hidden], 399, 1]
         assert targets.tolist() == [399, *text[-n_hidden:], 1]
         hidden.append(n_hidden)
-    assert hidden == list(range(1, 50))
+    assert hidden == list(range(2, 100, 2))  # 1% to 49%
 
 
 @pytest.mark.property

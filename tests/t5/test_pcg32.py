@@ -37,6 +37,10 @@ def test_below_at_its_limits():
     # With this bound the second draw is the lowest one that is not rejected.
     assert rng.below(2**32 - PCG32_DEMO[1]) == PCG32_DEMO[1]
     assert rng.below(2**32) == PCG32_DEMO[2]
+    rng = PCG32(42)
+    rng.next_u32()
+    n = 2**32 - PCG32_DEMO[1] - 1  # and with this one it is the highest that is
+    assert rng.below(n) == PCG32_DEMO[2] % n
     for n in (0, 2**32 + 1):
         with pytest.raises(ValueError, match=f"n must be .* got {n}"):
             rng.below(n)
