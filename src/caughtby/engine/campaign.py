@@ -264,7 +264,7 @@ class Campaign:
         batch: int = _BATCH,
     ) -> None:
         """`work` yields once for each mutant that it finishes."""
-        waiting, done = deque(mutants), []
+        waiting, done = deque(mutants), list[None]()
         lanes = self._lanes_for(len(mutants))
 
         def drain(lane: Lane) -> None:

@@ -72,7 +72,7 @@ def _origin(name: str) -> str | None:
         spec = importlib.util.find_spec(name) if name.isidentifier() else None
     except (ImportError, ValueError):
         return None
-    return spec and (spec.origin or next(iter(spec.submodule_search_locations or ()), None))
+    return (spec.origin or next(iter(spec.submodule_search_locations or ()), None)) if spec else None
 
 
 def _resolves_into(name: str, root: Path, copy: Path) -> bool:

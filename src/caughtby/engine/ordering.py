@@ -19,11 +19,15 @@ class Ordering:
         for name, test in reach.tests.items():
             seconds = test.replay_seconds if test.replay_seconds is not None else test.case.seconds
             self._cost[name] = _OVERHEAD + seconds / (4 if test.case.generated else 1)
+        self._total = sum(self._cost.values())
         self.unfit: set[str] = set()  # they were seen to spoil a shared process
         self._files: dict[str, str | None] = {}
         self._shortlists: dict[tuple[str, ...], list[str]] = {}
         self._kills: dict[object, Counter[str]] = defaultdict(Counter)
         self._passes: dict[object, Counter[str]] = defaultdict(Counter)
+
+    def is_small(self) -> bool:
+        return self._total < _TWO_FORKS
 
     def quick(self, plan: Plan, unreliable: set[str]) -> tuple[str, ...]:
         """The likeliest tests that can share a process, for about the price of two forks."""
@@ -56,10 +60,10 @@ class Ordering:
         if kills := self._kills[path]:
             return self._reach.tests[kills.most_common(1)[0][0]].case.path
         if path not in self._files:
-            used, cost = defaultdict(set), Counter[str]()
+            used, cost = defaultdict[str, set[int]](set), defaultdict[str, float](float)
             for name, test in self._reach.tests.items():
                 used[test.case.path].update(hit for hit in test.trace.hits if hit in probes)
-                cost[test.case.path] += self._cost[name]  # type: ignore[assignment]
+                cost[test.case.path] += self._cost[name]
             self._files[path] = max(used, key=lambda file: len(used[file]) / (0.1 + cost[file]), default=None)
         return self._files[path]
 

@@ -88,7 +88,7 @@ class Change(Struct, frozen=True):
 
     @property
     def paths(self) -> tuple[str, ...]:
-        return tuple(part.path for part in (*self.swaps, *self.redos))
+        return (*(swap.path for swap in self.swaps), *(redo.path for redo in self.redos))
 
 
 class Sprint(Struct, frozen=True):
@@ -140,6 +140,10 @@ class Trace(Struct, omit_defaults=True):
     wrote: bool = False
     spawned: bool = False
     outside: bool = False  # used a port or a file that all workers share
+
+    @property
+    def marks(self) -> set[int | str]:
+        return {*self.hits, *self.reads}
 
     def update(self, other: "Trace") -> None:
         self.hits |= other.hits
@@ -204,6 +208,7 @@ class Recordings(Struct):
     private: set[str] = set()  # as in Survey
     examples: dict[str, tuple[bytes, list[tuple[bytes, bool]]]] = {}  # after a digest of the strategies
     generators: dict[str, bytes] = {}
+    seed_carries: bool = False  # some test draws from `random` as an earlier one seeded it
 
 
 class Started(Struct, array_like=True):

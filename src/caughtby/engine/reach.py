@@ -32,7 +32,7 @@ class Reach:
         self._by_mark: dict[int | str, list[str]] = defaultdict(list)  # by probe, or by what was read
         self._writers: dict[str, list[str]] = defaultdict(list)
         for name, test in self.tests.items():
-            for mark in (*test.trace.hits, *test.trace.reads):
+            for mark in test.trace.marks:
                 self._by_mark[mark].append(name)
             for scope in test.changes:
                 self._writers[scope].append(name)
@@ -41,9 +41,9 @@ class Reach:
         for name, test in self.tests.items():
             self.in_file[test.case.path].append(name)
         for path, trace in survey.importing.items():
-            for mark in (*trace.hits, *trace.reads):
+            for mark in trace.marks:
                 self._importers[mark].add(path)
-        self._at_startup: set[int | str] = {*survey.startup.hits, *survey.startup.reads}
+        self._at_startup = survey.startup.marks
         self._reaching: dict[frozenset[int | str], tuple[str, ...]] = {}
         self._lock = threading.Lock()
         self._alone: dict[str, bool] = {}

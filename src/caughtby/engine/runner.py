@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 from caughtby.engine.cache import Cache
 from caughtby.engine.errand import Errand, ErrandResult
 from caughtby.mutant import Mutant
-from caughtby.outcome import Outcome, Run, Verdict
+from caughtby.outcome import Disagreement, Outcome, Run, Verdict
 from caughtby.settings import Settings
 from caughtby.store import Store
 
@@ -53,7 +53,7 @@ class Engine:
         pending = [mutant for mutant in runnable if mutant.id not in outcomes]
         if pending or self._cache.project is None:
             outcomes |= self._start().judge(pending)
-        audited, disagreements = 0, ()
+        audited, disagreements = 0, tuple[Disagreement, ...]()
         if self._settings.audit.strip("0"):
             audited, disagreements = self._start().audit(runnable, outcomes)
         project = self._cache.project

@@ -134,7 +134,19 @@ class Trial:
             if report.failures:
                 return self._confirm(job, report)
         self._require_nothing_left(job, report)
+        if self._suite_is_small() and len(plan.tests) < len(reach.tests):
+            whole = self._job(tests=reach.names, replay=True)
+            if self._court.controls.state_after(self._lane, Route.SWAP, whole) is None:
+                raise _NeedsOrder
+            trace, self.trace = self.trace, None  # the verdict rests no more on the other tests than before
+            if self._run_replaying(whole)[1].failures:
+                raise _NeedsOrder
+            self.trace = trace
         return []
+
+    def _suite_is_small(self) -> bool:
+        """Then running all of it costs next to nothing, and finds state that is passed on in any way at all."""
+        return bool(self._court.ordering and self._court.ordering.is_small())
 
     def _is_proven(self, job: Job, failed: Failed) -> bool:
         reach, controls = self._court.reach, self._court.controls
@@ -180,15 +192,21 @@ class Trial:
         return [failed]
 
     def _matrix_by_swap(self) -> list[Failed]:
-        assert self._court.reach
-        job = self._job(tests=self._court.reach.prepared(self.plan.tests), replay=True, recheck=_EVERY)
+        reach = self._court.reach
+        assert reach
+        job = self._job(
+            tests=reach.names if self._suite_is_small() else reach.prepared(self.plan.tests),
+            replay=True,
+            recheck=_EVERY,
+        )
         job, report = self._run_replaying(job)
         if any(failed.fatal or not failed.steady for failed in report.failures):
             raise _NeedsOrder
         for failed in report.failures:
             if not self._is_proven(job, failed):
                 self._require_passing_alone(job, failed)
-        self._require_nothing_left(job, report)
+        if job.tests != reach.names:
+            self._require_nothing_left(job, report)
         return report.failures
 
     def _hunt_in_one_file(self) -> list[Failed]:

@@ -122,7 +122,7 @@ class Workspace:
         self._clean = self._listing()
 
     def _listing(self) -> dict[str, tuple[int, ...]]:
-        listing = {}
+        listing: dict[str, tuple[int, ...]] = {}
         for path, entry in walk(self._tree):
             found = entry.stat(follow_symlinks=False)
             is_folder = stat.S_ISDIR(found.st_mode)

@@ -14,18 +14,19 @@ class Generators:
         self.seeded = (
             False  # whether the project has seeded `random`; if not, each fork should get its own luck
         )
+        self.seedings = 0
         seed = random.seed
 
         def noted(a: Any = None, version: int = 2) -> None:
-            self.seeded = a is not None
+            self.seeded, self.seedings = a is not None, self.seedings + 1
             seed(a, version)
 
-        random.seed = noted  # type: ignore[assignment]
+        random.seed = noted
 
     def read(self) -> dict[str, Any]:
         states: dict[str, Any] = {"random": random.getstate()}
-        if hasattr(numpy := sys.modules.get("numpy.random"), "get_state"):
-            name, keys, *rest = numpy.get_state()  # type: ignore[union-attr]
+        if (numpy := sys.modules.get("numpy.random")) and hasattr(numpy, "get_state"):
+            name, keys, *rest = numpy.get_state()
             states["numpy.random"] = (name, tuple(keys.tolist()), *rest)
         if hasattr(torch := sys.modules.get("torch"), "default_generator"):
             states["torch"] = bytes(torch.default_generator.get_state().tolist())  # type: ignore[union-attr]

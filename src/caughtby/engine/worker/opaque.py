@@ -46,7 +46,7 @@ _READERS: dict[str, Callable[[Any], object]] = {
     "_thread.lock": lambda value: value.locked(),
     "_contextvars.ContextVar": lambda value: repr(value.get(None)).partition(" at 0x")[0],
     "logging.Logger": _logger,
-    "sqlite3.Connection": lambda value: value.total_changes,
+    "sqlite3.Connection": lambda value: (value.total_changes, zlib.crc32(value.serialize())),
     "numpy.ndarray": _array,
     "numpy.random._generator.Generator": lambda value: str(value.bit_generator.state),
     "numpy.random.mtrand.RandomState": lambda value: zlib.crc32(value.get_state()[1]) + value.get_state()[2],

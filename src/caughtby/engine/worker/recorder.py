@@ -3,6 +3,7 @@
 import builtins
 import mmap
 import os
+import re
 import sys
 import types
 from collections.abc import Callable, Iterator
@@ -31,6 +32,7 @@ _GO_BETWEENS = (
     *("caughtby.engine.", "os.", "genericpath.", "posixpath.", "ntpath.", "pathlib.", "glob."),
     *("tokenize.", "linecache.", "inspect.", "subprocess."),
 )
+_TEMPORARY = re.compile(r"[/\\]tmp\w{8}")
 _getcwd = os.getcwd  # tests may replace it
 
 
@@ -46,21 +48,21 @@ class Recorder:
         self.marks: dict[int, int] = {}  # quicker to write to than the table, but private to this process
         self.mark_through(None)
         self._trace = Trace()
-        self._written: dict[str, None] = {}
+        self._written: dict[str, bool] = {}  # and whether it was there before
         self._has_own_port = False
         self.opened: set[str] = set()  # project files, whoever opened them
         self.strays: list[str] = []
         self.before_spawn: Callable[[], None] = lambda: None
         self._handlers: dict[str, Callable[..., None]] = {
             "open": self._on_open,
-            "sqlite3.connect": lambda path: path in (":memory:", "") or self._on_open(path, None, os.O_RDWR),
+            "sqlite3.connect": self._on_database,
             "os.listdir": self._on_list,
             "os.scandir": self._on_list,
             "socket.bind": self._on_bind,
             "socket.connect": self._on_connect,
-            **dict.fromkeys(
-                ("os.rename", "os.link", "os.symlink"), lambda _, path, *rest: self._on_write(path)
-            ),
+            **dict.fromkeys(("os.link", "os.symlink"), lambda _, path, *rest: self._on_write(path)),
+            "os.rename": self._on_move,
+            "shutil.rmtree": self._on_write,
             **dict.fromkeys(_CHANGES_TO_FILES, self._on_write),
             **dict.fromkeys(_SPAWNS, self._on_spawn),
         }
@@ -118,13 +120,23 @@ class Recorder:
         self._trace.reads.add(f"file:{path}")
 
     def files_left(self, own_folder: str) -> list[bytes]:
-        """The contents of the files written since the last call that are still there, outside a test's own folder."""
+        """What was written or removed since the last call, other than in a test's own folder."""
         left = []
-        for path in self._written:
-            if not path.startswith(own_folder) and os.path.isfile(path):
-                with suppress(OSError), open(path, "rb") as file:
-                    name = path.removeprefix(self._tree) if path.startswith(self._tree) else ""
-                    left.append(os.fsencode(name) + b"\0" + file.read(1 << 22))
+        for path, existed in self._written.items():
+            by_pytest = path.startswith(f"{self._site.temp}{os.sep}pytest-of-") and not os.path.isfile(path)
+            if path.startswith(own_folder) or by_pytest or not (existed or os.path.lexists(path)):
+                continue
+            # A temporary file's name is random.
+            state = (
+                b""
+                if _TEMPORARY.search(path)
+                else os.fsencode(path.replace(self._tree, "").replace(self._site.temp, ""))
+            )
+            with suppress(OSError):
+                state += b"%d " % os.lstat(path).st_mode
+                state += os.fsencode(os.readlink(path)) if os.path.islink(path) else _start_of(path)
+            if not (existed and os.path.isdir(path)):
+                left.append(state)
         self._written.clear()
         return left
 
@@ -201,6 +213,14 @@ class Recorder:
             elif not (name.endswith(".py") and _called_for((*_IMPORTERS, *_DESCRIBERS))):
                 self.note_read(name)  # modules are accounted for as modules
 
+    def _on_database(self, path: Any) -> None:
+        if path not in (":memory:", "") and not os.fsdecode(path).startswith("file:"):
+            self._on_open(path, None, os.O_RDWR)
+
+    def _on_move(self, old: Any, new: Any, *_: object) -> None:
+        self._on_write(old)
+        self._on_write(new)
+
     def _on_write(self, path: Any, *rest: object) -> None:
         full = "" if isinstance(path, int) else _absolute(path)
         if not full or full.startswith(("/dev/", "/proc/")) or "__pycache__" in full:
@@ -211,7 +231,8 @@ class Recorder:
             self._trace.outside = True
         else:
             return
-        self._written[full] = None
+        if full not in self._written:
+            self._written[full] = os.path.lexists(full)
 
     def _on_spawn(self, _program: object = None, command: object = (), *_: object) -> None:
         if _called_for(("ctypes.util.", "platform.")):  # they ask about the machine
@@ -244,6 +265,13 @@ class Recorder:
                     self._trace.reads.add(f"defaults:{place}")
                 elif not f"{sys._getframe(2).f_globals.get('__name__')}.".startswith(_SIGNATURE_READERS):
                     self._trace.reads.add(f"code:{place}")
+
+
+def _start_of(path: str) -> bytes:
+    if not os.path.isfile(path):
+        return b""
+    with open(path, "rb") as file:
+        return file.read(1 << 22)
 
 
 def _absolute(path: Any) -> str:

@@ -60,7 +60,7 @@ def serve_by_forking(site: Site, channel: Channel, tidy: Callable[[], None]) -> 
     with suppress(ConnectionError):
         for job in channel.jobs():
             if (pid := os.fork()) == 0:
-                os.setsid()
+                os.setpgid(0, 0)
                 die_with_parent()
                 signal.pthread_sigmask(signal.SIG_SETMASK, mask)
                 channel.close()

@@ -61,16 +61,14 @@ def _split(value: Any, tree: str) -> tuple[object, list[Any]]:
         return hex(value), []
     state = getattr(value, "tobytes", None)
     held = (
-        []
-        if isinstance(value, enum.Enum)
-        else [getattr(value, "__dict__", None)] * (kind.__repr__ is object.__repr__)
+        [] if isinstance(value, enum.Enum) else [getattr(value, "__dict__", None)] * (" at 0x" in repr(value))
     )
     return (_ADDRESS.sub("", repr(value)), state and state()), held
 
 
 def _globals(function: types.FunctionType) -> Iterator[object]:
     """The global values that a function names, and those that it names in a module or class."""
-    codes, names = [function.__code__], []
+    codes, names = [function.__code__], list[str]()
     while codes:
         code = codes.pop()
         names += code.co_names

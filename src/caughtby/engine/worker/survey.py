@@ -54,6 +54,7 @@ class SurveySession(WatchedSession):
         self._fixture_traces: dict[str, tuple[Trace, float]] = {}
         self._setting_up: list[tuple[Trace, float]] = []
         self._process = psutil.Process()
+        self._seed_carries = False
         self._by_all: set[str] = set()
         self._steps = Steps(self.recorder.marks)
         self.recorder.mark_through(self._steps)
@@ -121,7 +122,7 @@ class SurveySession(WatchedSession):
     def starting(self, item: pytest.Item) -> None:
         linecache.clearcache()  # or a second reader of the source would go unnoticed
         self._trace, self._luck, self._setup_seconds = Trace(), self.generators.read(), 0.0
-        self._was_seeded = self.generators.seeded
+        self._was_seeded, self._seedings = self.generators.seeded, self.generators.seedings
         self._threads, self._started = threading._counter(), _clock()  # type: ignore[attr-defined]
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -156,6 +157,8 @@ class SurveySession(WatchedSession):
             drawn = {name: state for name, state in self._luck.items() if luck[name] != state}
             if packed := self.generators.pack(drawn, seeded=self._was_seeded):
                 self.recordings.generators[name] = packed
+            inherited = "random" in drawn and self._was_seeded and self.generators.seedings == self._seedings
+            self._seed_carries |= inherited
             observed.chancy = (
                 trace.spawned
                 or trace.outside
@@ -193,6 +196,7 @@ class SurveySession(WatchedSession):
                     survey.strays.append(f"{path} is imported by its absolute path")
                 if not file.startswith(standard) or "-packages" in file:
                     survey.libraries.append(printable(file))
+            self.recordings.seed_carries = self._seed_carries
             self.recordings.examples = self.properties.recordings
             Path(self.site.recordings).write_bytes(msgspec.msgpack.encode(self.recordings))
         for path in survey.importing.keys() - (survey.private - self._sharing):

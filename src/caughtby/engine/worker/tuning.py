@@ -6,7 +6,7 @@ from typing import Any
 import pytest
 
 # These would make a verdict depend on something other than the tests' results, or write files.
-_NEUTRAL = {
+_NEUTRAL: dict[str, object] = {
     **dict.fromkeys(("usepdb", "trace", "lf", "failedfirst", "newfirst", "stepwise", "looponfail"), False),
     **dict.fromkeys(("xmlpath", "basetemp", "durations", "htmlpath", "log_file"), None),
     "maxfail": 0,
@@ -40,6 +40,9 @@ def silence(session: pytest.Session) -> None:
     vars(config.option).update(no_summary=True)
     _unhook(config, config.pluginmanager.get_plugin("terminalreporter"), _PER_TEST_REPORTING)
     _unhook(config, config.pluginmanager.get_plugin("terminalreporter"), ("pytest_sessionfinish",))
+    _unhook(
+        config, config.pluginmanager.get_plugin("hypothesispytest"), ("pytest_runtest_makereport",)
+    )  # writes patches
     item_class: Any = pytest.Item
     item_class._repr_failure_py = lambda *_, **__: "failed"
     item_class.ihook = cached_property(lambda item: session.gethookproxy(item.path))

@@ -4,11 +4,9 @@ Running only the tests that reach a mutant is sound only while tests do not talk
 anything that the project's modules or a wide fixture hold, and through the process itself.
 """
 
-import builtins
 import functools
 import gc
 import hashlib
-import locale
 import logging
 import marshal
 import os
@@ -22,9 +20,11 @@ from operator import is_not
 from typing import Any
 
 from caughtby.engine.protocol import SHARED
+from caughtby.engine.worker.ambient import process_state
 from caughtby.engine.worker.opaque import reader_for
 
 MAX_OBJECTS = 300_000
+_CHUNK = 64
 
 _ATOMS = frozenset({int, float, complex, bool, str, bytes, type(None), type(...)})
 _FIXED = (tuple, frozenset, type, types.FunctionType, types.MethodType, property, staticmethod, classmethod)
@@ -54,11 +54,26 @@ class _Group:
 
     objects: list[Any] = field(default_factory=list)
     contents: list[list[Any]] = field(default_factory=list)
-    flat: list[Any] = field(default_factory=list)
+    chunks: list[list[Any]] = field(
+        default_factory=list
+    )  # the referents of each run of objects, for a quick look
     opaque: list[tuple[Any, Any]] = field(default_factory=list)
     values: list[object] = field(default_factory=list)
     links: set[str] = field(default_factory=set)  # other scopes that can be reached from here
     known: list[Any] = field(default_factory=list)  # keeps ids from being used again
+    chunked: int = 0
+
+    def referents(self, chunk: int) -> list[Any]:
+        return gc.get_referents(*self.objects[chunk * _CHUNK : (chunk + 1) * _CHUNK])
+
+    def chunk_new_objects(self) -> None:
+        """Only add to the last chunk: taking it anew would hide a change that has not been looked at."""
+        while self.chunked < len(self.objects):
+            chunk, offset = divmod(self.chunked, _CHUNK)
+            new = self.objects[self.chunked : (chunk + 1) * _CHUNK]
+            self.chunks += [[]] * (not offset)
+            self.chunks[chunk] = self.chunks[chunk] + gc.get_referents(*new)
+            self.chunked += len(new)
 
 
 class Watch:
@@ -75,15 +90,14 @@ class Watch:
         self._tokens: list[object] = []
         self._digest = hashlib.blake2b(digest_size=12)
         self.cover_modules()
-        self._process = _process_state()
+        self._process = process_state()
         self.digest = ""
 
     def cover(self, scope: str, values: Iterable[object]) -> None:
         """Start watching more values, without counting that as a change."""
-        group = self._groups.setdefault(scope, _Group())
-        count, mark = len(group.objects), len(self._tokens)
+        self._groups.setdefault(scope, _Group())
+        mark = len(self._tokens)
         self._adopt(scope, list(values))
-        group.flat += gc.get_referents(*group.objects[count:])
         del self._tokens[mark:]
 
     def drop(self, scope: str) -> None:
@@ -126,9 +140,9 @@ class Watch:
                     memoised = True
                 else:
                     changed.add(scope)
-        process = _process_state()
+        process = process_state()
         if importing:  # pytest itself extends the import path
-            self._process = (*self._process[:-1], process[-1])
+            self._process["import path"] = process["import path"]
         if (not importing and self._cover_new_modules()) | (process != self._process) or files:
             changed.add(SHARED)
             self._tokens += [repr(process), files]
@@ -150,17 +164,18 @@ class Watch:
                 group.values[index] = now
                 self._tokens += [index, repr(now)]
                 changed.append(value)
-        flat = gc.get_referents(*group.objects)
-        if len(flat) == len(group.flat) and not any(map(is_not, flat, group.flat)):
-            return changed
-        for index in range(len(group.objects)):
-            value = group.objects[index]
-            if not _same(contents := self._contents(value), group.contents[index]):
-                group.contents[index] = contents
-                self._tokens += [scope, index]
-                self._adopt(scope, contents, deep=id(value) not in self._shallow)
-                changed.append(value)
-        group.flat = gc.get_referents(*group.objects)
+        for chunk in range(len(group.chunks)):
+            now, before = group.referents(chunk), group.chunks[chunk]
+            if len(now) == len(before) and not any(map(is_not, now, before)):
+                continue
+            group.chunks[chunk] = now
+            for index in range(chunk * _CHUNK, min((chunk + 1) * _CHUNK, len(group.objects))):
+                value = group.objects[index]
+                if not _same(contents := self._contents(value), group.contents[index]):
+                    group.contents[index] = contents
+                    self._tokens += [scope, index]
+                    self._adopt(scope, contents, deep=id(value) not in self._shallow)
+                    changed.append(value)
         return changed
 
     def _cover_new_modules(self) -> bool:
@@ -179,8 +194,6 @@ class Watch:
             self._register(scope, names)
         for scope, names in sorted(fresh, key=lambda pair: pair[0]):  # shared objects are claimed first
             self._adopt(scope, self._keep(scope, names))
-        for scope in {scope for scope, _ in fresh}:
-            self._groups[scope].flat = gc.get_referents(*self._groups[scope].objects)
         return bool(fresh)
 
     def _register(self, scope: str, value: object) -> None:
@@ -231,6 +244,8 @@ class Watch:
                 contents = self._contents(value) if fixed else self._keep(scope, value)
                 tokens.append(len(contents))
                 pending += contents
+        group.chunk_new_objects()
+        self._groups[SHARED].chunk_new_objects()
 
     def _adopt_library(self, module: types.ModuleType) -> None:
         names = namespace_of(module)
@@ -244,13 +259,11 @@ class Watch:
             public = [
                 item for name, item in names.items() if type(item) in (dict, list, set) and name[:1] != "_"
             ]
-            count = len(self._groups[SHARED].objects)
             for surface in (names, *public):
                 if id(surface) not in self._owners:
                     self._register(SHARED, surface)
                     self._shallow.add(id(surface))
                     self._keep(SHARED, surface)
-            self._groups[SHARED].flat += gc.get_referents(*self._groups[SHARED].objects[count:])
 
     def _is_sealed(self, value: Any) -> bool:
         kind = type(value)
@@ -326,22 +339,3 @@ def _label(value: Any) -> object:
         with suppress(Exception):
             return repr(value).partition(" at 0x")[0] + str(getattr(value, "pattern", ""))
     return getattr(value, "__qualname__", 0) if kind is types.BuiltinFunctionType else kind.__qualname__
-
-
-def _process_state() -> tuple[object, ...]:
-    decimal = sys.modules.get("decimal")
-    context = decimal and decimal.getcontext()
-    try:
-        cwd = os.getcwd()
-    except OSError:
-        cwd = ""
-    return (
-        dict(getattr(os.environ, "_data", os.environ)),
-        cwd,
-        len(vars(builtins).keys() - {"_"}),
-        sys.getrecursionlimit(),
-        locale.setlocale(locale.LC_ALL),
-        (context.prec, context.rounding) if context else (28, "ROUND_HALF_EVEN"),
-        (logging.root.level, logging.root.manager.disable),
-        list(sys.path),
-    )

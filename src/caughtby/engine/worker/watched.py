@@ -1,6 +1,7 @@
 """Sessions in a probed copy, which follow what the tests run, read and leave behind."""
 
 import os
+import random
 from collections.abc import Generator
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +10,8 @@ from typing import Any
 import msgspec
 import pytest
 
-from caughtby.engine.protocol import Job, Recordings, Site
+from caughtby.engine.protocol import SHARED, Job, Recordings, Site
+from caughtby.engine.worker.ambient import Additions
 from caughtby.engine.worker.chance import Generators
 from caughtby.engine.worker.recorder import Recorder
 from caughtby.engine.worker.session import Session
@@ -53,6 +55,16 @@ class WatchedSession(RecordedSession):
             self._files = {item: self._relative(item.path) for item in session.items}
             self.watch = Watch(self.site.tree, self.recordings.private)
             self.cover_parameters(session.items)
+            holders: list[dict[Any, Any]] = [
+                vars(session.config),
+                vars(session),
+                session.config.stash._storage,
+            ]
+            self._additions = Additions(*holders)
+            held = [
+                item for names in holders for key, item in names.items() if _may_be_the_projects(key, item)
+            ]
+            self.watch.cover(SHARED, [self._additions.found, *held])
             self.recorder.files_left("\0")
 
     def cover_parameters(self, items: list[pytest.Item]) -> None:
@@ -63,6 +75,9 @@ class WatchedSession(RecordedSession):
     def left_behind(self, item: pytest.Item) -> tuple[set[str], set[str], bool]:
         """The scopes that a test could see, those that it changed, and whether it filled a functools cache."""
         with self.recorder.paused():
+            self._additions.refresh()
+            if self.recordings.seed_carries:
+                self._additions.found["random"] = hash(random.getstate())
             sees = self.watch.visible_from([self._files[item], *self.fixtures])
             changes = self.watch.changes(sees, self.recorder.files_left(self._own_folder))
         return sees | self.fixtures, *changes
@@ -94,6 +109,10 @@ class WatchedSession(RecordedSession):
 
     def _relative(self, path: str | os.PathLike[str]) -> str:
         return os.fspath(path).removeprefix(self.site.tree + os.sep).replace(os.sep, "/")
+
+
+def _may_be_the_projects(key: object, value: object) -> bool:
+    return type(value) in (dict, list, set) and not str(key).startswith("_") and key not in ("items", "args")
 
 
 def scope_of(fixture: pytest.FixtureDef[Any]) -> str:
