@@ -1,10 +1,12 @@
 """What `check` and `score` share: run this shard's mutants on each seed, and keep the evidence."""
 
 from collections.abc import Callable, Sequence
+from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
 from caughtby.engine.runner import Engine
+from caughtby.engine.runner import Progress as Progress
 from caughtby.files import read_bytes
 from caughtby.judge.evidence import NOTHING_RAN, Evidence, Scope
 from caughtby.judge.shards import deal, parse_shard
@@ -13,8 +15,6 @@ from caughtby.mutant import Mutant
 from caughtby.outcome import Run
 from caughtby.settings import Settings
 from caughtby.store import Store, digest
-
-Progress = Callable[[str, int, int], None]
 
 
 def gather(
@@ -64,5 +64,7 @@ def _origin(settings: Settings, mutants: Sequence[Mutant], run: Run) -> dict[str
     origin = {"source": digest(contents(edited | set(settings.source_files()))), "mutants": digest(changes)}
     if run.tests:  # an empty shard collects none
         names = sorted(function_id(case.id) for case in run.tests)
-        origin["tests"] = digest(names, contents({case.path for case in run.tests}))
+        files = {case.path for case in run.tests}
+        conftests = {str(folder / "conftest.py") for file in files for folder in PurePosixPath(file).parents}
+        origin["tests"] = digest(names, contents(files | conftests))
     return origin

@@ -113,11 +113,22 @@ def test_shards_from_different_folders_merge_to_the_unsharded_run(calc, tmp_path
     )
     assert re.findall('"(.*)"', (calc.root / "known.toml").read_text()) == survivors(whole)
 
-    calc.write({"test_calc.py": TESTS.replace("is_big(12)", "is_big(11)")})
-    calc.run("score", "--fail-under", "100", "--shard", "1/2", "--json", "../1.json")
-    refused = calc.run(*merge)
+
+@pytest.mark.parametrize(
+    ("file", "text", "what"),
+    [
+        ("calc.py", f"{SOURCE}# edited\n", "source"),
+        ("test_calc.py", TESTS.replace("is_big(12)", "is_big(11)"), "tests"),
+        ("conftest.py", "# new\n", "tests"),
+    ],
+    ids=["source", "test", "conftest"],
+)
+def test_shards_from_before_and_after_an_edit_do_not_merge(calc, file, text, what):
+    calc.run("score", "--shard", "1/2", "--json", "../1.json")
+    calc.write({file: text}).run("score", "--shard", "2/2", "--json", "../2.json")
+    refused = calc.run("merge", "../1.json", "../2.json")
     assert refused.returncode == 2
-    assert "differ in their tests" in refused.stderr
+    assert f"differ in their {what}" in refused.stderr
 
 
 def test_github_gets_annotations_and_a_summary(calc, tmp_path):

@@ -107,7 +107,7 @@ def test_a_baseline_as_an_editor_saves_it(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("version = 2\nsurvivors = []", "version 2"),
+        ("version = 2\nsurvivors = []", "version '2'"),
         ('survivors = [\n<<<<<<< HEAD\n"a",\n]', "line 2"),
         ("[project]\nname = 'x'", "not a baseline"),
         ("survivors = [1]", "not a baseline"),

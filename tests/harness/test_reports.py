@@ -144,6 +144,11 @@ def test_the_matrix_fits_80_columns_and_loses_no_catch(mutant_count, test_count,
     assert sum(line.split().count("a") for line in grid) == sum(len(outcome.failures) for _, outcome in rows)
 
 
+def test_columns_follow_their_labels_across_folders():
+    rows = [(named(id), caught("test_add")) for id in ("a/s1-x", "a/s10-x", "b/s2-x")]
+    assert "  s1  s2 s10\n" in terminal.render(checked([case("test_add")], *rows), Screen())
+
+
 def test_catch_rates_are_printed_for_property_tests():
     tests, both = [case("test_add"), case("test_law", "property")], caught("test_add", "test_law")
     result = checked(tests, (named("s1"), both, both), (named("s2"), both, caught("test_add")))

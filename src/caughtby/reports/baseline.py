@@ -22,8 +22,10 @@ def read_baseline(path: Path) -> tuple[str, ...]:
         table = {
             key.strip().lower(): value for key, value in tomllib.loads(read_text(path, MAX_BYTES)).items()
         }
-        if (version := table.pop("version", VERSION)) != VERSION:
-            raise UsageError(f"{path} has version {version!r}, not {VERSION}. Upgrade caughtby.")
+        if (version := str(table.pop("version", VERSION)).strip()) != str(VERSION):
+            raise UsageError(
+                f"{path} has version {version!r}, not {VERSION}. Correct it, or upgrade caughtby."
+            )
         survivors = msgspec.convert(table, _Baseline).survivors
     except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
         raise UsageError(

@@ -6,7 +6,7 @@ from itertools import groupby
 from caughtby.judge.result import Entry, Result
 from caughtby.judge.suite import OTHER_KIND
 from caughtby.reports.screen import BOLD, DIM, GREEN, RED, YELLOW, Screen
-from caughtby.reports.words import names_of_tests, printable, short_labels, verdict_in_words
+from caughtby.reports.words import names_of_tests, natural, printable, short_labels, verdict_in_words
 
 _LETTERS = {"assertion": "a", "crash": "c", "timeout": "t"}
 _STYLES = {".": DIM, "!": RED, "~": YELLOW}
@@ -31,6 +31,9 @@ class Matrix:
         self._names = {test: printable(name) for test, name in names_of_tests(result).items()}
         self._kinds = {test.id: test.kind for test in result.tests}
         self._short = short_labels(result.entries)
+        self._entries = sorted(
+            result.entries, key=lambda entry: natural(self._short.get(entry.mutant.id, ""))
+        )
         numbers = {entry.mutant.id: str(number) for number, entry in enumerate(result.entries, 1)}
         self._labels = self._short or numbers
         self._label_width = max(map(len, self._labels.values()), default=0)
@@ -38,7 +41,7 @@ class Matrix:
 
     def mutants(self) -> Iterator[str]:
         """The key to the columns, with each mutant's verdict."""
-        entries, screen = self._result.entries, self._screen
+        entries, screen = self._entries, self._screen
         verdicts = [verdict_in_words(entry) for entry in entries]
         texts = [self._description(entry) for entry in entries]
         indent = " " * (self._label_width + 2)
@@ -51,7 +54,7 @@ class Matrix:
             yield from more
 
     def grid(self) -> Iterator[str]:
-        entries, width = self._result.entries, self._screen.width
+        entries, width = self._entries, self._screen.width
         longest = max(map(len, self._names.values()), default=0) + 2
         across = longest + len(entries) * (self._label_width + 1) <= width
         step = self._label_width + 1 if across else 2
@@ -74,7 +77,7 @@ class Matrix:
         for test, name in self._names.items():
             rates = [
                 (entry.catches[test].seeds, self._labels[entry.mutant.id])
-                for entry in self._result.entries
+                for entry in self._entries
                 if test in entry.catches and (test in generated or entry.catches[test].seeds < seeds)
             ]
             groups = groupby(sorted(rates, key=lambda rate: -rate[0]), key=lambda rate: rate[0])

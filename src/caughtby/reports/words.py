@@ -1,7 +1,6 @@
 """Wording that several reports share."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from caughtby.judge.result import Entry, Result
@@ -35,14 +34,14 @@ def names_of_tests(result: Result) -> dict[str, str]:
     return names | {test: test or OUTSIDE_TESTS for test in strays}
 
 
+def natural(text: str) -> str:
+    """A sort key that puts 2 before 10."""
+    return re.sub("[0-9]+", lambda number: number[0].zfill(12), text)
+
+
 def by_pitfall(entries: Sequence[Entry]) -> list[Entry]:
-    """Pitfall 2 comes before 10, and mutants without one come last."""
-
-    def order(entry: Entry) -> tuple[bool, str]:
-        pitfall = entry.mutant.pitfall
-        return not pitfall, re.sub("[0-9]+", lambda number: number[0].zfill(12), pitfall)
-
-    return sorted(entries, key=order)
+    """Mutants without a pitfall come last."""
+    return sorted(entries, key=lambda entry: (not entry.mutant.pitfall, natural(entry.mutant.pitfall)))
 
 
 def verdict_in_words(entry: Entry) -> str:
@@ -52,7 +51,7 @@ def verdict_in_words(entry: Entry) -> str:
         return str(verdict)
     if not entry.catches:
         return f"caught by {failures[0].how}"
-    only_crashes = Counter(catch.how for catch in entry.catches.values())["assertion"] == 0
+    only_crashes = all(catch.how != "assertion" for catch in entry.catches.values())
     return f"caught by {counted(len(entry.catches), 'test')}{' (crash)' if only_crashes else ''}"
 
 
