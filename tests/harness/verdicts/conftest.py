@@ -1,7 +1,7 @@
 """Tiny projects, each judged by the default route and by a fresh pytest for every mutant.
 
-A project is `calc.py` and `test_calc.py` unless it says otherwise. A mutant is named by what it changes: the number
-11 stands for the edit from 11 to 12, which is also the automatic mutant of that number, and a pair is (old, new).
+A project is `calc.py` and `test_calc.py` unless it says otherwise. A mutant is named by what it changes:
+a pair is (old, new), and the number 11 stands for the edit from 11 to 12, which is also an automatic mutant.
 """
 
 import os
@@ -114,7 +114,7 @@ class Situation:
         return [mutant.status for mutant in self.judge(command, *args).values()]
 
     def agree(self, *args, caught=None, missed=(21,), cwd=".", score=True):
-        """Every automatic mutant, and those named here, must get from both commands what a fresh pytest gives.
+        """Both commands must agree with a fresh pytest on every automatic mutant, and on those named here.
 
         `caught` maps a mutant to the names of all the tests that fail on it. Returns the matrix by mutant.
         """

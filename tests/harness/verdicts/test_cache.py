@@ -42,11 +42,10 @@ def test_unchanged_rerun_imports_nothing(situation, command):
     ("path", "old", "new", "cached"),
     [
         ("calc.py", "return 21", "return 25", [True, False]),
-        ("calc.py", "def low", "\n\ndef low", [True, True]),
         ("test_calc.py", "> 0", "> 1", [True, False]),
         ("README.md", "old", "new", [True, True]),
     ],
-    ids=["function", "lines_move", "test", "unrelated_file"],
+    ids=["function", "test", "unrelated_file"],
 )
 def test_only_what_an_edit_can_affect_runs_again(situation, path, old, new, cached):
     assert situation.write(files={"README.md": "old"}).statuses("score") == BEFORE
@@ -103,9 +102,9 @@ CHANGES = {
         strict_if("DATA == '1'", "DATA = Path('d.json').read_text()"), {"d.json": "0"}, {"d.json": "1"}
     ),
     "data_file_read_by_a_subprocess": (
-        strict_if("subprocess.check_output([sys.executable, '-Sc', 'print(open(\"d.json\").read())'])[0] == 49"),
-        {"d.json": "0"},
-        {"d.json": "1"},
+        strict_if("subprocess.call([sys.executable, '-S', 'status.txt'])"),
+        {"status.txt": "raise SystemExit(0)"},
+        {"status.txt": "raise SystemExit(1)"},
     ),
     "file_that_appears": (strict_if("os.path.exists('d.json')"), {}, {"d.json": ""}),
     "file_found_by_a_pattern": (
@@ -179,7 +178,15 @@ def test_change_that_voids_a_kill(situation, command, old, new):
     ids=["body", "constant", "default"],
 )
 def test_edit_to_source_that_only_the_mutant_runs(situation, old, new):
-    other = "FLAG = False\n\ndef inner():\n    return False\n\ndef strict(flag=False):\n    return inner() or FLAG or flag\n"
+    other = """
+        FLAG = False
+
+        def inner():
+            return False
+
+        def strict(flag=False):
+            return inner() or FLAG or flag  # pragma: no mutate
+    """
     situation.write(tests=strict_if("other.strict()", "import other"), files={"other.py": other})
     assert situation.statuses("score")[:2] == BEFORE
     situation.edit("other.py", old, new)

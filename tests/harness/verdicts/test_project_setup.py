@@ -52,7 +52,8 @@ def test_editable_install_by_finder(situation):
         "from importlib.machinery import PathFinder\n"
         "class Finder:\n"
         "    def find_spec(name, *_):\n"
-        f"        return PathFinder.find_spec(name, [{str(situation.root / 'src')!r}]) if name == 'pkg' else None\n"
+        "        if name == 'pkg':\n"
+        f"            return PathFinder.find_spec(name, [{str(situation.root / 'src')!r}])\n"
         "sys.meta_path.append(Finder)\n"
     )
     situation.import_from(situation.outside)
