@@ -1,0 +1,1 @@
+"""Two ways to tell attention where tokens stand, with no learned table: RoPE and ALiBi."""
