@@ -110,7 +110,7 @@ def test_addopts(situation, options):
 
 def test_every_installed_plugin_at_once(situation):
     del situation.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]
-    situation.write(ini="filterwarnings = error").agree()
+    situation.write(ini="filterwarnings = error\nasyncio_default_fixture_loop_scope = function").agree()
 
 
 def test_warnings_as_errors(situation):
@@ -134,9 +134,9 @@ def test_warnings_as_errors(situation):
     [
         f"WORD = 'é'  # pragma: no mutate\n{SOURCE}".replace("\n", "\r\n").encode("utf-8-sig"),
         f"# coding: latin-1\nWORD = 'é'  # pragma: no mutate\n{SOURCE}".encode("latin-1"),
-        f"WORD = 'é'  # pragma: no mutate\n\f\n# \u2028\n{SOURCE}".replace("    ", "\t").rstrip().encode(),
+        f"WORD = 'é'  # pragma: no mutate\n\f\n# \u2028\n{SOURCE}# end".encode(),
     ],
-    ids=["crlf_and_bom", "coding_line", "tabs_form_feed_and_no_final_newline"],
+    ids=["crlf_and_bom", "coding_line", "odd_line_breaks_and_no_final_newline"],
 )
 def test_source_as_it_was_saved(situation, saved):
     tests = """

@@ -98,8 +98,9 @@ def test_tests_after_a_crash_are_still_in_the_matrix(situation):
 
 
 def test_hang_on_import(situation):
-    situation.write("LOW = 11\nwhile LOW != 11: pass  # pragma: no mutate\n", "def test_nothing():\n    pass")
-    assert situation.statuses("score", "--timeout", "0.1", "--operators", "all")[0] == "Timeout"
+    source = "def low():\n    return 11\n\nwhile low() != 11: pass  # pragma: no mutate\n"
+    situation.write(source, "def test_nothing():\n    pass")
+    assert situation.statuses("score", "--timeout", "0.1") == ["Timeout"]
     assert not situation.processes()
 
 
