@@ -69,8 +69,15 @@ def _inlined(lines: list[Line]) -> list[Line]:
 
 def _readable(lines: list[Line], preamble: Iterable[str]) -> list[Line]:
     names: dict[str, str] = {}
+    keywords = {  # an argument is best named after its parameter
+        node.value.id: node.arg
+        for line in lines
+        for node in ast.walk(ast.parse(line.code))
+        if isinstance(node, ast.keyword) and isinstance(node.value, ast.Name)
+    }
     for line in filter(lambda line: line.name, lines):
-        names[line.name] = free_name(hint_of(line.name), {*preamble, *names.values(), "pytest"})
+        wanted = keywords.get(line.name) or hint_of(line.name)
+        names[line.name] = free_name(wanted, {*preamble, *names.values(), "pytest"})
     return [
         replace(
             line,

@@ -86,6 +86,7 @@ class Finding(Struct, frozen=True):
     subject: str  # what differs; empty for how the last line ends
     original: str
     mutant: str
+    breaks: bool  # the mutant raises, hangs or dies
 
 
 class Effort(Struct):

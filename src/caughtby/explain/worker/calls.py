@@ -101,7 +101,7 @@ class CallWriter:
                 by_keyword |= (
                     parameter.kind is parameter.KEYWORD_ONLY or parameter.default is not parameter.empty
                 )
-                by_keyword |= required > 2 and bool(arguments)
+                by_keyword |= required > 2
                 arguments.append(f"{name}=" * by_keyword + self._spell(name, value))
         return Call(f"{callee}({', '.join(arguments)})", tuple(options))
 

@@ -44,15 +44,16 @@ class Comparison:
             line = script.lines[miss.line]
             if line.accident and miss.raised:  # both break on this input, each in its own way
                 return None
-            holding = tuple(check for check in line.checks if (miss.line, check) not in chance)
+            holding = [check for check in line.checks if (miss.line, check) not in chance]
+            holding.sort(key=lambda check: check.subject.startswith("len("))
             # If the line itself fails, say what it should give; if it should raise, that says enough.
-            checks = (miss.check,) if miss.check else () if line.raises else holding[:1]
+            checks = (miss.check,) if miss.check else () if line.raises else tuple(holding[:1])
             lines = [replace(earlier, checks=()) for earlier in script.lines[: miss.line]]
             cut = Script(script.preamble, (*lines, replace(line, checks=checks)))
             if self._repeats(cut, self._original, self._mutant, 1, fatal=miss.fatal):
                 kind = "accident" if line.accident else "refusal" if line.raises else "result"
                 subject = miss.check.subject if miss.check else ""
-                return Finding(cut, kind, subject, line.shown, miss.actual)  # type: ignore[arg-type]
+                return Finding(cut, kind, subject, line.shown, miss.actual, miss.raised or miss.fatal)  # type: ignore[arg-type]
         self._effort.unsteady += 1
         return None
 

@@ -111,7 +111,7 @@ class Searcher:
         def still_differs(smaller: Scenario) -> bool:
             with suppress(Unusable):
                 found = self._comparison.difference(self._comparison.observe(smaller, self._allowance).script)
-                if found and found.kind == finding.kind:
+                if found and found.kind == finding.kind and found.breaks <= finding.breaks:
                     findings.append(found)
                     return True
             return False

@@ -82,10 +82,20 @@ def _fewer_items(tree: ast.Module) -> Iterator[None]:
 def _simpler_values(tree: ast.Module) -> Iterator[None]:
     for slot in list(syntax.all_slots(syntax.arguments(tree))):
         node = slot.node
+        # A row of zeros is small, but hides where each item goes.
+        in_row = not slot.role and isinstance(slot.holder, list) and len(slot.holder) > 3
         for value in _simpler(syntax.value_of(node)):
-            slot.put(syntax.literal(value))
+            if not in_row or type(value) is not int:
+                slot.put(syntax.literal(value))
+                yield
+        if isinstance(node, ast.List) and len(node.elts) > 3 and all(map(_is_integer, node.elts)):
+            slot.put(syntax.literal(list(range(len(node.elts)))))
             yield
         slot.put(node)
+
+
+def _is_integer(node: ast.expr) -> bool:
+    return type(syntax.value_of(node)) is int
 
 
 def _simpler(value: Any) -> Iterator[Any]:
