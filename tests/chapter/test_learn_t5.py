@@ -120,7 +120,10 @@ def test_a_known_mistake_is_named_beside_an_unknown_one(check, bug):
 
 def test_a_mistake_is_named_while_other_parts_are_stubs(check):
     attempt, named, unexplained = check("s07", "no bias", "no span_corrupt")
-    assert set(attempt.waiting.values()) == {"forward in impl/buckets.py", "span_corrupt in impl/spans.py"}
+    assert set(attempt.waiting.values()) == {
+        "T5RelativeBias.forward in impl/buckets.py",
+        "span_corrupt in impl/spans.py",
+    }
     assert (named, unexplained) == (["s07"], ())
 
 

@@ -231,7 +231,7 @@ def course(project):
                 f"mutants/{name}/manifest.tsv": f"{heading}s01\t{unit}\t-\tpitfall-3\t2\ty\thint\tadds\n"
                 f"s02\t{unit}\t-\tpitfall-4\t2\tn\t\tnegates\n",
                 f"tests/{name}/test_it.py": f"from school.{module} import {function}\n"
-                f"def test_it():\n    # KIND: golden\n    # CATCHES: s01, s02\n"
+                f"def test_it():\n    # KIND: smoke\n    # CATCHES: s01, s02\n"
                 f"    assert {function}(5) == {10 if name == 'L1' else 20}\n",
             }
         )
@@ -242,7 +242,7 @@ def test_a_chapter_of_a_course_lends_the_others_and_keeps_private_text_back(cour
     assert "--chapter L1" in learn(course, "start", "work", code=2)
     assert "learn check work --chapter l2" in learn(course, "start", "work", "--chapter", "l2", code=0)
     [mine] = (course.root / "work").rglob("*.py")
-    assert "golden test_it" in learn(course, "tests", "--chapter", "L2", code=0)
+    assert "smoke test_it" in learn(course, "tests", "--chapter", "L2", code=0)
 
     mine.write_text(mine.read_text().replace("raise NotImplementedError", "return x + x + 2"))
     said = learn(course, "check", "work", "--chapter", "L2", code=1)

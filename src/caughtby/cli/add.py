@@ -3,7 +3,6 @@
 import argparse
 import os
 import shlex
-from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -15,7 +14,7 @@ from caughtby.cli.options import ENGINE, add_settings, settings_from
 from caughtby.cli.progress import ProgressLine
 from caughtby.cli.say import say
 from caughtby.errors import CannotJudge, Exit, UsageError
-from caughtby.judge.tally import counted
+from caughtby.judge.tally import counted, some
 from caughtby.named.worktree import uncommitted
 from caughtby.refresh import update_claims
 from caughtby.reports.screen import GREEN, RED
@@ -49,7 +48,7 @@ def run(args: argparse.Namespace) -> Exit:
     if draft.changes:
         say(f"Put back {', '.join(change.edit.file.path for change in draft.changes)}.")
         if left := uncommitted(settings.root, settings.source):
-            say(f"Not in the patch, and left alone: uncommitted work in {_some(left)}.")
+            say(f"Not in the patch, and left alone: uncommitted work in {some(left)}.")
     return _measure(settings, stored.id, args.name.removesuffix(name) + stored.id)
 
 
@@ -93,7 +92,3 @@ def _measure(settings: Settings, id: str, full_id: str) -> Exit:
     for problem in result.problems:
         say(str(problem), RED)
     return result.exit_code
-
-
-def _some(paths: Sequence[str]) -> str:
-    return ", ".join(paths[:5]) + (f" and {len(paths) - 5} more" if len(paths) > 5 else "")

@@ -117,8 +117,12 @@ def _start(settings: Settings, args: argparse.Namespace) -> Exit:
 
 def _tests(settings: Settings, args: argparse.Namespace) -> Exit:
     with _engine(settings) as engine:
-        cases = with_comment_kinds(settings, engine.run([]).tests)
-    _print(wording.list_tests(Screen.of_stdout(), cases, load_named(settings)))
+        marked = engine.run([]).tests
+    cases = with_comment_kinds(settings, marked)
+    # Any word in a `# KIND:` comment is a kind, which cannot be said of any marker.
+    commented = {kind for case in cases for kind in case.kinds}.difference(*(case.kinds for case in marked))
+    kinds = [*settings.require_kinds, *sorted(commented)]
+    _print(wording.list_tests(Screen.of_stdout(), cases, kinds, load_named(settings)))
     return Exit.OK
 
 

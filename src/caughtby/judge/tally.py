@@ -1,7 +1,7 @@
 """Counting verdicts. The score is Stryker's: detected / (detected + survived)."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from caughtby.outcome import Verdict
@@ -33,3 +33,7 @@ class Tally:
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def some(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

@@ -2,7 +2,8 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec import Struct
@@ -12,6 +13,7 @@ from caughtby.engine.errand import Errand
 from caughtby.engine.runner import Engine
 from caughtby.errors import CaughtbyError
 from caughtby.mutant import Edit
+from caughtby.named.course import named_functions
 from caughtby.named.edits import NOT_PYTHON, parse
 from caughtby.outcome import Case, Failure
 
@@ -33,7 +35,7 @@ class Attempt(Struct, frozen=True):
 
 
 def run_tests(engine: Engine, work: tuple[Edit, ...]) -> Attempt:
-    cases = [case for case in engine.run([]).tests if not case.skipped]
+    cases = list(engine.run([]).tests)
     by_id = {case.id: case for case in cases}
     failures: dict[Case, Failure] = {}
     fatal: set[Case] = set()
@@ -52,7 +54,9 @@ def run_tests(engine: Engine, work: tuple[Edit, ...]) -> Attempt:
                 pending += [[case for case in batch if case.path == path] for path in paths]
             elif outside:
                 failures |= {
-                    case: replace(outside[0], test=case.id) for case in batch if case not in failures
+                    case: replace(outside[0], test=case.id)
+                    for case in batch
+                    if not (case in failures or case.skipped)
                 }
                 fatal.update(batch)
             elif result.status not in (_ALL_PASSED, _SOME_FAILED):
@@ -65,10 +69,10 @@ def run_tests(engine: Engine, work: tuple[Edit, ...]) -> Attempt:
                 elif rest:
                     pending.append(rest)
 
-    stubs = dict(_stubs(work))
+    stubs = _stubs(work)
     waiting = {case: name for case, failure in failures.items() if (name := _stub_in(failure, stubs))}
     failed = {case: failures[case] for case in cases if case in failures and case not in waiting}
-    passed = tuple(case for case in cases if case not in failures and case not in not_run)
+    passed = tuple(case for case in cases if not (case in failures or case in not_run or case.skipped))
     return Attempt(work, passed, failed, waiting, tuple(not_run), frozenset(fatal))
 
 
@@ -77,16 +81,16 @@ def errand_for(cases: Sequence[Case], edits: tuple[Edit, ...], *args: str) -> Er
     return Errand(edits=edits, files=files, tests=tuple(case.id for case in cases), args=args)
 
 
-def _stubs(work: Sequence[Edit]) -> Iterator[tuple[str, str]]:
-    """For each function that raises NotImplementedError: how such a failure ends, and a name for it."""
+def _stubs(work: Sequence[Edit]) -> dict[str, str]:
+    """The functions that raise NotImplementedError, by the last line of such a failure."""
+    names = defaultdict(list)
     for edit in work:
         with suppress(*NOT_PYTHON):
-            for node in ast.walk(parse(edit.mutated)):
-                if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and any(
-                    isinstance(line, ast.Raise) and "NotImplementedError" in ast.unparse(line)
-                    for line in ast.walk(node)
-                ):
-                    yield f"in {node.name} ({edit.file.path})", f"{node.name} in {edit.file.path}"
+            for name, node in named_functions(parse(edit.mutated).body):
+                raises = (line for line in ast.walk(node) if isinstance(line, ast.Raise))
+                if any("NotImplementedError" in ast.unparse(line) for line in raises):
+                    names[name.rpartition("::")[2], edit.file.path].append(name.replace("::", "."))
+    return {f"in {name} ({path})": f"{'/'.join(full)} in {path}" for (name, path), full in names.items()}
 
 
 def _stub_in(failure: Failure, stubs: dict[str, str]) -> str:

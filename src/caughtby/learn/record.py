@@ -13,6 +13,7 @@ from caughtby.files import read_source
 from caughtby.learn.attempt import errand_for
 from caughtby.learn.calls import Behaviour, Recording, Request
 from caughtby.mutant import Edit
+from caughtby.named.course import named_functions
 from caughtby.named.edits import NOT_PYTHON, parse
 from caughtby.outcome import Case
 from caughtby.settings import Settings
@@ -25,7 +26,7 @@ class Recorder:
         self.functions: dict[str, list[str]] = {}
         for path in settings.source_files():
             with suppress(*NOT_PYTHON):
-                self.functions[path] = list(_public(parse(read_source(settings.root, path).text).body))
+                self.functions[path] = _public(parse(read_source(settings.root, path).text))
 
     def record(
         self, versions: Sequence[tuple[Edit, ...]], cases: Sequence[Case], *, thorough: bool
@@ -55,13 +56,11 @@ def _read(path: Path) -> Iterator[Recording]:
             yield msgspec.msgpack.decode(file.read(size), type=Recording)
 
 
-def _public(body: Sequence[ast.stmt], prefix: str = "") -> Iterator[str]:
-    for node in body:
-        if isinstance(node, ast.FunctionDef | ast.ClassDef) and _is_public(node.name):
-            if isinstance(node, ast.ClassDef):
-                yield from _public(node.body, f"{prefix}{node.name}.")
-            else:
-                yield prefix + node.name
+def _public(tree: ast.Module) -> list[str]:
+    names = (
+        name.split("::") for name, node in named_functions(tree.body) if isinstance(node, ast.FunctionDef)
+    )
+    return list(dict.fromkeys(".".join(parts) for parts in names if all(map(_is_public, parts))))
 
 
 def _is_public(name: str) -> bool:

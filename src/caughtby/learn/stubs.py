@@ -35,10 +35,6 @@ def names_used(tree: ast.AST) -> set[str]:
     return names
 
 
-def is_private(name: str) -> bool:
-    return name.startswith("_") and not name.endswith("__")
-
-
 def _stub_bodies(text: str) -> str:
     return cst.parse_module(text).visit(_Stubber()).code
 
@@ -93,7 +89,8 @@ class _HelperRemover(cst.CSTTransformer):
         self._used = used
 
     def _unless_needed(self, name: str, node: cst.CSTNodeT) -> cst.CSTNodeT | cst.RemovalSentinel:
-        return cst.RemoveFromParent() if is_private(name) and name not in self._used else node
+        private = name.startswith("_") and not name.endswith("_")  # __init__ and _missing_ are hooks
+        return cst.RemoveFromParent() if private and name not in self._used else node
 
     def leave_FunctionDef(
         self, original_node: cst.FunctionDef, updated_node: cst.FunctionDef

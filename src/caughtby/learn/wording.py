@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from caughtby.judge.suite import cases_by_name, function_id, functions
-from caughtby.judge.tally import counted
+from caughtby.judge.tally import counted, some
 from caughtby.learn.attempt import Attempt
 from caughtby.learn.calls import Call
 from caughtby.learn.diagnose import Diagnosis, Finding
@@ -43,13 +43,15 @@ def naming(settings: Settings, show: str) -> Naming:
     return name
 
 
-def list_tests(screen: Screen, cases: Sequence[Case], mutants: Sequence[Mutant]) -> Iterator[str]:
+def list_tests(
+    screen: Screen, cases: Sequence[Case], kinds: Sequence[str], mutants: Sequence[Mutant]
+) -> Iterator[str]:
     by_name = cases_by_name(cases)
     pitfalls: dict[str, set[str]] = {}
     for mutant in (mutant for mutant in mutants if mutant.pitfall):
         for case in (case for claim in mutant.claims for case in by_name.get(claim, ())):
             pitfalls.setdefault(function_id(case.id), set()).add(mutant.pitfall)
-    tests = functions(cases, sorted({kind for case in cases for kind in case.kinds} - _NOT_KINDS))
+    tests = functions(cases, kinds)
     path = None
     for test in sorted(tests, key=lambda test: (test.cases[0].path, test.cases[0].line)):
         if path != (path := test.cases[0].path):
@@ -61,19 +63,12 @@ def list_tests(screen: Screen, cases: Sequence[Case], mutants: Sequence[Mutant])
         guards = f" (pitfall{'s' * (len(numbers) > 1)} {', '.join(numbers)})" if numbers else ""
         yield screen.paint(f"  {test.kind:<9} {test.name}{' (skipped)' * test.skipped}")
         yield from screen.wrap(checks + guards, " " * 12, " " * 12, DIM)
-    kinds = Counter(test.kind for test in tests)
-    yield f"{counted(len(tests), 'test')}: {', '.join(f'{count} {kind}' for kind, count in kinds.items())}."
-
-
-_NOT_KINDS = {"parametrize", "skip", "skipif", "xfail", "usefixtures", "filterwarnings", "hypothesis"}
+    counts = Counter(test.kind for test in tests)
+    yield f"{counted(len(tests), 'test')}: {', '.join(f'{count} {kind}' for kind, count in counts.items())}."
 
 
 def _names(cases: Iterable[Case]) -> list[str]:
     return list(dict.fromkeys(function_id(case.id).partition("::")[2] or case.id for case in cases))
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
 
 
 def list_failures(screen: Screen, attempt: Attempt) -> Iterator[str]:
@@ -91,7 +86,7 @@ def list_failures(screen: Screen, attempt: Attempt) -> Iterator[str]:
         for line in lines if len(lines) < 4 else (*lines[:2], lines[-1]):
             yield screen.paint(f"  {line[: 2 * screen.width]}")
     if rest := [name for name in _names(attempt.failed) if name not in _names(shown)]:
-        yield from screen.wrap(f"Also failed: {_some(rest)}.")
+        yield from screen.wrap(f"Also failed: {some(rest)}.")
     if attempt.waiting:
         stubs = ", ".join(dict.fromkeys(attempt.waiting.values()))
         yield from screen.wrap(f"Not written yet: {stubs}.", style=YELLOW)
@@ -103,7 +98,7 @@ def tell_diagnosis(screen: Screen, diagnosis: Diagnosis, name: Naming) -> Iterat
         yield from _tell_finding(screen, finding, name)
     if diagnosis.unexplained:
         yield ""
-        which = f" the failure of {_some(_names(diagnosis.unexplained))}" * bool(diagnosis.findings)
+        which = f" the failure of {some(_names(diagnosis.unexplained))}" * bool(diagnosis.findings)
         yield from screen.wrap(f"No known pitfall matches{which}.", style=BOLD)
         for call, expected in diagnosis.clues:
             yield from _example(screen, call, expected)

@@ -212,7 +212,7 @@ def _read_tags(root: Path, path: str, any_case: bool) -> dict[str, _Tags]:
         text = read_source(root, path).text
         if not any(any_case or match[1].isupper() for match in _TAG.finditer(text)):
             return {}
-        functions = list(_functions(parse(text).body))
+        functions = list(named_functions(parse(text).body))
         tokens = tokenize.generate_tokens(StringIO(text).readline)
         comments = [token for token in tokens if token.type == tokenize.COMMENT]
     except (UsageError, tokenize.TokenError, *NOT_PYTHON):
@@ -247,14 +247,14 @@ def _continues(comment: str, after_comma: bool) -> bool:
     return bool(_MORE_IDS.fullmatch(comment)) or (after_comma and ":" not in comment)
 
 
-def _functions(body: Sequence[ast.AST], prefix: str = "") -> Iterator[tuple[str, ast.stmt]]:
+def named_functions(body: Sequence[ast.AST], prefix: str = "") -> Iterator[tuple[str, ast.stmt]]:
     for node in body:
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
             yield prefix + node.name, node
         elif isinstance(node, ast.ClassDef):
-            yield from _functions(node.body, f"{prefix}{node.name}::")
+            yield from named_functions(node.body, f"{prefix}{node.name}::")
         elif not isinstance(node, ast.expr):
-            yield from _functions(list(ast.iter_child_nodes(node)), prefix)
+            yield from named_functions(list(ast.iter_child_nodes(node)), prefix)
 
 
 # --- the reference root
