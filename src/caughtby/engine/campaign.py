@@ -21,7 +21,7 @@ from caughtby.engine.errand import Errand, ErrandResult
 from caughtby.engine.lane import Habits, Lane, RouteUnavailable
 from caughtby.engine.ordering import Ordering
 from caughtby.engine.pool import Pool
-from caughtby.engine.protocol import Job, Limits, Route
+from caughtby.engine.protocol import Job, Limits, Route, Trace
 from caughtby.engine.reach import Plan, Reach
 from caughtby.engine.sprint import sprint
 from caughtby.engine.trial import Court, Trial
@@ -238,12 +238,22 @@ class Campaign:
             self._remembered_flaky.update(entry.flaky)
         return outcome
 
+    def _own_reads(self, trace: Trace) -> list[str]:
+        """A mutant can read, import and start what the original never does."""
+        survey = self._baseline.result().survey
+        reads = {read for read in reads_of(trace) if not read.startswith("module:")}
+        modules = {read.removeprefix("module:") for read in trace.reads - reads}
+        modules = (modules - survey.modules).difference(survey.libraries) if modules else modules
+        if trace.spawned:
+            modules |= self._cache.inputs.listing.keys() - survey.private - self._pool.probes.keys()
+        return sorted(reads | {f"file:{path}" for path in modules})
+
     def _keep(self, mutant: Mutant, trial: Trial, outcome: Outcome) -> None:
         if not self._settings.cache:
             return
         entry = Entry(outcome, flaky=sorted(self.flaky), in_order=trial.ran_in_order)
         if trial.trace and outcome.route:
-            entry.reads = sorted(reads_of(trial.trace))
+            entry.reads = self._own_reads(trial.trace)
             if self._basis:
                 entry.functions = self._basis.functions(trial.trace.hits)
                 entry.basis = self._basis_of(mutant, trial.plan, entry)

@@ -13,7 +13,19 @@ from caughtby.store import digest
 _LARGE = 8 << 20  # bytes; a larger file outside the project is known by its size and time
 _ALWAYS_READ = ("PYTHON", "PYTEST_", "HYPOTHESIS", "LC_", "LANG", "TZ", "LD_")
 # These differ from one shell or CI job to the next, or the workers set them themselves.
-_NOISE = {"_", "PWD", "OLDPWD", "SHLVL", "TMPDIR", "TEMP", "TMP", "COLUMNS", "LINES", "PYTEST_CURRENT_TEST"}
+_NOISE = {
+    "_",
+    "PYTHONHASHSEED",
+    "PWD",
+    "OLDPWD",
+    "SHLVL",
+    "TMPDIR",
+    "TEMP",
+    "TMP",
+    "COLUMNS",
+    "LINES",
+    "PYTEST_CURRENT_TEST",
+}
 _OF_THE_JOB = (
     "GITHUB_",
     "RUNNER_",

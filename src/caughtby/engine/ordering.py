@@ -21,7 +21,8 @@ class Ordering:
             self._cost[name] = _OVERHEAD + seconds / (4 if test.case.generated else 1)
         self._total = sum(self._cost.values())
         self.unfit: set[str] = set()  # they were seen to spoil a shared process
-        self._files: dict[str, str | None] = {}
+        self._files: dict[str, str] = {}
+        self._recent: dict[str, dict[str, None]] = defaultdict(dict)
         self._shortlists: dict[tuple[str, ...], list[str]] = {}
         self._kills: dict[object, Counter[str]] = defaultdict(Counter)
         self._passes: dict[object, Counter[str]] = defaultdict(Counter)
@@ -55,16 +56,20 @@ class Ordering:
             _SHORTLIST, dict.fromkeys([*self._varied(plan.tests), *sorted(proven)]), key=promise
         )
 
-    def likeliest_file(self, path: str, probes: range) -> str | None:
-        """For an edit to what a module does on import: the test file that most uses the module."""
-        if kills := self._kills[path]:
-            return self._reach.tests[kills.most_common(1)[0][0]].case.path
+    def for_import(self, path: str, probes: range) -> list[tuple[str, ...]]:
+        """For an edit to what a module does on import: its recent catchers, then the file that uses it most."""
+        recent = self._reach.in_order(list(self._recent[path])[-3:])
+        files = [self._reach.tests[name].case.path for name in list(self._recent[path])[-1:]]
+        whole = [tuple(self._reach.in_file[file]) for file in files or [self._heaviest_user(path, probes)]]
+        return list(dict.fromkeys(self._reach.prepared(tests) for tests in [recent, *whole] if tests))
+
+    def _heaviest_user(self, path: str, probes: range) -> str:
         if path not in self._files:
             used, cost = defaultdict[str, set[int]](set), defaultdict[str, float](float)
             for name, test in self._reach.tests.items():
                 used[test.case.path].update(hit for hit in test.trace.hits if hit in probes)
                 cost[test.case.path] += self._cost[name]
-            self._files[path] = max(used, key=lambda file: len(used[file]) / (0.1 + cost[file]), default=None)
+            self._files[path] = max(used, key=lambda file: len(used[file]) / (0.1 + cost[file]), default="")
         return self._files[path]
 
     def learn(self, plan: Plan, passed: tuple[str, ...], killer: str | None) -> None:
@@ -75,7 +80,8 @@ class Ordering:
 
     def learn_file(self, path: str, killer: str) -> None:
         if killer in self._reach.tests:
-            self._kills[path][killer] += 1
+            self._recent[path].pop(killer, None)
+            self._recent[path][killer] = None
 
     def _places(self, plan: Plan) -> tuple[object, object]:
         assert plan.change

@@ -183,7 +183,7 @@ class Pool:
         ]
         environment |= dict.fromkeys(_ONE_THREAD, "1") | {
             "TOKENIZERS_PARALLELISM": "false",
-            "PYTHONHASHSEED": os.environ.get("PYTHONHASHSEED", str(settings.seed)).replace("random", "0"),
+            "PYTHONHASHSEED": str(settings.seed),
             "HYPOTHESIS_STORAGE_DIRECTORY": str(scratch_folder(settings.root) / "hypothesis"),
             **({"PYTHONPATH": os.pathsep.join(path)} if path else {}),
         }

@@ -135,7 +135,7 @@ class Trace(Struct, omit_defaults=True):
     """What some code did."""
 
     hits: set[int] = set()  # probes
-    # "file:PATH", "dir:PATH", "exists:PATH", "env:NAME", "code:PATH:LINE" and "defaults:PATH:LINE"
+    # "file:PATH", "dir:PATH", "exists:PATH", "env:NAME", "module:PATH", "code:PATH:LINE" and "defaults:PATH:LINE"
     reads: set[str] = set()
     wrote: bool = False
     spawned: bool = False
@@ -207,8 +207,8 @@ class Recordings(Struct):
 
     private: set[str] = set()  # as in Survey
     examples: dict[str, tuple[bytes, list[tuple[bytes, bool]]]] = {}  # after a digest of the strategies
-    generators: dict[str, bytes] = {}
-    seed_carries: bool = False  # some test draws from `random` as an earlier one seeded it
+    generators: dict[str, tuple[bytes, str]] = {}  # their state before a test, and a digest of it after
+    steady: set[str] = set()  # tests in which chance plays no part that the survey could see
 
 
 class Started(Struct, array_like=True):
@@ -223,6 +223,7 @@ class Failed(Struct, tag=True):
     steady: bool = False  # it failed again at once, or in a way that chance does not explain
     controlled: bool = False  # it passed on the original code in the same process
     at_import: bool = False
+    in_teardown: bool = False  # which test gets the blame depends on which others run
     fatal: bool = False  # the session ended with it
 
 

@@ -4,7 +4,9 @@ The shortcut runs only the tests that reach it, likeliest first. It is trusted o
 or left-over state matters. Otherwise the whole suite runs in order, by the fastest route that passes unmutated.
 """
 
+import ast
 import time
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +19,7 @@ from caughtby.engine.ordering import FEW_EXAMPLES, Ordering
 from caughtby.engine.probes import ProbedFile
 from caughtby.engine.protocol import Failed, Job, Limits, Report, Route, Trace
 from caughtby.engine.reach import Plan, Reach
-from caughtby.mutant import Mutant
+from caughtby.mutant import Edit, Mutant
 from caughtby.outcome import Failure, Outcome, Verdict
 
 _EVERY = 1 << 30
@@ -51,6 +53,9 @@ class Trial:
     def __init__(self, court: Court, lane: Lane, mutant: Mutant, routes: tuple[Route, ...]) -> None:
         self._court, self._lane, self.mutant, self._routes = court, lane, mutant, routes
         self.plan = court.reach.plan(mutant) if court.reach else Plan(court.names)
+        if any(map(_drops_an_import, mutant.edits)):
+            self._routes = (Route.SPAWN,)  # a fork would still have the library
+        self._may_skip = routes != (Route.SPAWN,)
         self._limits = court.brisk
         self._tolerated: set[str] = set()
         self.trace: Trace | None = Trace()  # all that the mutant's runs did; None if that is unknown
@@ -69,7 +74,7 @@ class Trial:
 
     def judge(self) -> Outcome:
         started, plan, why = time.monotonic(), self.plan, ""
-        if plan.unreached and self._routes != (Route.SPAWN,):
+        if plan.unreached and self._may_skip:
             return Outcome(Verdict.UNREACHED)
         for route in self._routes:
             if route is Route.SWAP and plan.change is None:
@@ -98,7 +103,7 @@ class Trial:
         try:
             if route is Route.SWAP:
                 return self._matrix_by_swap() if self._court.matrix else self._hunt_by_swap()
-            if route is Route.IMPORT and not self._court.matrix and (found := self._hunt_in_one_file()):
+            if route is Route.IMPORT and not self._court.matrix and (found := self._hunt_in_few_files()):
                 return found
         except _NeedsOrder:
             if self.plan.reimport or (self.plan.change and self.plan.change.redos):
@@ -135,7 +140,7 @@ class Trial:
                 return self._confirm(job, report)
         self._require_nothing_left(job, report)
         if self._suite_is_small() and len(plan.tests) < len(reach.tests):
-            whole = self._job(tests=reach.names, replay=True)
+            whole = self._job(replay=True, reimport=tuple(sorted(plan.reimport)))
             if self._court.controls.state_after(self._lane, Route.SWAP, whole) is None:
                 raise _NeedsOrder
             trace, self.trace = self.trace, None  # the verdict rests no more on the other tests than before
@@ -150,7 +155,11 @@ class Trial:
 
     def _is_proven(self, job: Job, failed: Failed) -> bool:
         reach, controls = self._court.reach, self._court.controls
-        if not (failed.steady and failed.controlled) or failed.test in controls.doubted | controls.flaky:
+        if (
+            not (failed.steady and failed.controlled)
+            or failed.in_teardown
+            or failed.test in controls.doubted | controls.flaky
+        ):
             return False
         if (
             reach and failed.test and reach.tests[failed.test].chancy
@@ -194,44 +203,58 @@ class Trial:
     def _matrix_by_swap(self) -> list[Failed]:
         reach = self._court.reach
         assert reach
-        job = self._job(
-            tests=reach.names if self._suite_is_small() else reach.prepared(self.plan.tests),
-            replay=True,
-            recheck=_EVERY,
-        )
+        if whole := self._suite_is_small():
+            job = self._job(replay=True, recheck=_EVERY, reimport=tuple(sorted(self.plan.reimport)))
+        else:
+            job = self._job(replay=True, recheck=_EVERY, tests=reach.prepared(self.plan.tests))
         job, report = self._run_replaying(job)
         if any(failed.fatal or not failed.steady for failed in report.failures):
             raise _NeedsOrder
         for failed in report.failures:
             if not self._is_proven(job, failed):
                 self._require_passing_alone(job, failed)
-        if job.tests != reach.names:
+        if not whole:
             self._require_nothing_left(job, report)
         return report.failures
 
-    def _hunt_in_one_file(self) -> list[Failed]:
-        """Collecting one file is much quicker than collecting them all."""
+    def _hunt_in_few_files(self) -> list[Failed]:
+        """Collecting a file or two is much quicker than collecting them all."""
         reach, ordering, path = self._court.reach, self._court.ordering, self.mutant.edits[0].file.path
-        if not reach or not ordering or not (probed := self._court.probes.get(path)):
+        if not reach or not ordering or not (probed := self._court.probes.get(path)) or ordering.is_small():
             return []
-        file = ordering.likeliest_file(path, range(probed.first, probed.after))
-        tests = tuple(name for name, test in reach.tests.items() if test.case.path == file)
-        if not file or len(tests) == len(reach.tests) or reach.prepared(tests) != tests:
-            return []
-        job = self._job(files=(file,), tests=tests, replay=True, max_examples=FEW_EXAMPLES, recheck=_EVERY)
-        failures = self._run(Route.IMPORT, job).failures
-        trusted = failures and (failures[0].steady or failures[0].at_import) and failures[0].how != "timeout"
-        if not trusted or failures[0].test in self._court.controls.doubted:
-            return []
-        if self._court.controls.state_after(self._lane, Route.IMPORT, job) is None:
-            return []
-        ordering.learn_file(path, failures[0].test)
-        self.ran_in_order = True
-        return failures[:1]
+        for tests in ordering.for_import(path, range(probed.first, probed.after)):
+            files = tuple(dict.fromkeys(reach.tests[name].case.path for name in tests))
+            job = self._job(files=files, tests=tests, replay=True, max_examples=FEW_EXAMPLES, recheck=_EVERY)
+            report = self._run(Route.IMPORT, job)
+            if not report.failures:
+                continue
+            failed, controls = report.failures[0], self._court.controls
+            trusted = (
+                (failed.steady or failed.at_import)
+                and not failed.in_teardown
+                and report.end
+                and not report.end.diverged
+            )
+            control = replace(job, tests=tests[: failed.position + 1])
+            if (
+                not trusted
+                or failed.test in controls.doubted
+                or controls.state_after(self._lane, Route.IMPORT, control) is None
+            ):
+                break
+            ordering.learn_file(path, failed.test)
+            self.ran_in_order = True
+            return [failed]
+        return []
 
     def _require_passing_alone(self, job: Job, failed: Failed) -> tuple[str, ...]:
         reach, controls = self._court.reach, self._court.controls
-        if not reach or failed.test not in reach.tests or failed.test in controls.doubted:
+        if (
+            not reach
+            or failed.test not in reach.tests
+            or failed.test in controls.doubted
+            or failed.in_teardown
+        ):
             raise _NeedsOrder
         alone = reach.prepared((failed.test,))
         control = replace(job, tests=alone, reimport=self._reimports(alone), max_examples=FEW_EXAMPLES)
@@ -313,8 +336,10 @@ class Trial:
         return tuple(sorted(self.plan.reimport.intersection(reach.tests[name].case.path for name in tests)))
 
     def _job(self, **options: Any) -> Job:
+        options.setdefault(
+            "reimport", () if "files" in options else self._reimports(options.get("tests") or ())
+        )
         return Job(
-            reimport=() if "files" in options else self._reimports(options.get("tests") or ()),
             limits=self._limits,
             tolerate=tuple(self._court.controls.flaky | self._tolerated),
             stop_at_first=not self._court.matrix,
@@ -342,3 +367,19 @@ class Trial:
         if report.end and report.end.status and not report.failures:
             raise Undecided(f"pytest exited with code {report.end.status}:\n{self._lane.output[-1500:]}")
         return report
+
+
+def _drops_an_import(edit: Edit) -> bool:
+    text = edit.file.text
+    if "import" not in text[text.rfind("\n", 0, edit.start) + 1 : text.find("\n", edit.end)]:
+        return False
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return not _imports(text) <= _imports(edit.mutated)
+    except (SyntaxError, ValueError):
+        return False
+
+
+def _imports(text: str) -> set[tuple[str | None, str]]:
+    statements = (node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Import | ast.ImportFrom))
+    return {(getattr(node, "module", None), alias.name) for node in statements for alias in node.names}

@@ -40,15 +40,20 @@ def process_state() -> dict[str, object]:
         "logging": (logging.root.level, logging.root.manager.disable),
     }
     for name, logger in list(logging.root.manager.loggerDict.items()):
-        if isinstance(logger, logging.Logger) and (
-            logger.level or logger.disabled or logger.handlers or logger.filters
-        ):
-            state[f"logger {name}"] = logger.level, logger.disabled, len(logger.handlers), len(logger.filters)
+        if isinstance(logger, logging.Logger) and any(settings := logger_state(logger)):
+            state[f"logger {name}"] = settings
     for name, (read, default) in _SETTINGS.items():
         with suppress(Exception):  # half imported, or replaced by a mock
             if (module := sys.modules.get(name)) and (value := read(module)) != default:
                 state[name] = value
     return state
+
+
+def logger_state(logger: logging.Logger) -> tuple[int, ...]:
+    own = logger.handlers and [
+        handler for handler in logger.handlers if type(handler).__module__ != "_pytest.logging"
+    ]
+    return logger.level, logger.disabled, not logger.propagate, len(own), len(logger.filters)
 
 
 class Additions:

@@ -6,6 +6,7 @@ So the survey keeps their state at the start of each test that draws, and a test
 import pickle
 import random
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 
@@ -14,11 +15,10 @@ class Generators:
         self.seeded = (
             False  # whether the project has seeded `random`; if not, each fork should get its own luck
         )
-        self.seedings = 0
         seed = random.seed
 
         def noted(a: Any = None, version: int = 2) -> None:
-            self.seeded, self.seedings = a is not None, self.seedings + 1
+            self.seeded = a is not None
             seed(a, version)
 
         random.seed = noted
@@ -31,6 +31,19 @@ class Generators:
         if hasattr(torch := sys.modules.get("torch"), "default_generator"):
             states["torch"] = bytes(torch.default_generator.get_state().tolist())  # type: ignore[union-attr]
         return states
+
+    def drawn_since(self, before: dict[str, Any]) -> tuple[dict[str, Any], str]:
+        """The earlier state of those that have moved on, and a digest of where the seeded ones are now."""
+        now = self.read()
+        drawn = {name: state for name, state in before.items() if now[name] != state}
+        seeded = [now[name] for name in drawn if name != "random" or self.seeded]
+        return drawn, str(hash(repr(seeded))) if seeded else ""
+
+    def are_seeded(self, names: Iterable[str]) -> bool:
+        torch: Any = sys.modules.get("torch")
+        # Torch's own seed is 64 random bits; people choose smaller ones.
+        seeded = {"random": self.seeded, "torch": "torch" in names and torch.initial_seed() < 2**32}
+        return all(seeded.get(name) for name in names)
 
     def pack(self, states: dict[str, Any], *, seeded: bool) -> bytes:
         kept = {name: state for name, state in states.items() if name != "random" or seeded}

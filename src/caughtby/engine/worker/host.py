@@ -26,6 +26,8 @@ class HostSession(WatchedSession):
         super().__init__(site)
         self._channel, self._follower = channel, follower
         self._earlier = Trace()
+        self._luck: dict[str, object] = {}
+        self._strayed = ""
         self.change: Change | None = None
         self._inherited = set(_open_files())
 
@@ -105,8 +107,9 @@ class HostSession(WatchedSession):
         return trace
 
     def starting(self, item: pytest.Item) -> None:
-        if self.job and self.job.tests is not None:
-            self.generators.restore(self.recordings.generators.get(self.names[item], b""))
+        if self.job and self.job.tests is not None and self.recordings.generators:
+            self.generators.restore(self.recordings.generators.get(self.names[item], (b"", ""))[0])
+            self._luck = self.generators.read()
 
     def _reimport(self, session: pytest.Session, path: str) -> None:
         """The test file ran the mutated code when it was imported, so its tests have to be made again."""
@@ -130,6 +133,9 @@ class HostSession(WatchedSession):
 
     def ran(self, item: pytest.Item) -> None:
         self.left_behind(item)
+        if self._luck:  # later tests may go on drawing from where this one stopped
+            _, after = self.generators.drawn_since(self._luck)
+            self._strayed += after * (after != self.recordings.generators.get(self.names[item], (b"", ""))[1])
 
     def abandon(self, session: pytest.Session) -> None:
         super().abandon(session)
@@ -138,7 +144,7 @@ class HostSession(WatchedSession):
         self.conclude()
 
     def complete(self) -> None:
-        self.end.state = self.watch.digest
+        self.end.state = self.watch.digest + self._strayed
         super().complete()
         assert self.end.trace
         self.end.trace.update(self._earlier)

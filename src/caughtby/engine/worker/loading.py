@@ -1,10 +1,23 @@
 """A way to act around the import of each module, whichever finder found it."""
 
+import gc
 import importlib._bootstrap
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from importlib.machinery import ModuleSpec
 from typing import Any
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Importing a large library makes many objects and no garbage; looking for some takes a quarter of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def around_imports(around: Callable[[ModuleSpec], AbstractContextManager[object]]) -> None:

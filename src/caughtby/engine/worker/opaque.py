@@ -1,10 +1,11 @@
 """Reads the state of objects that keep it in C, where the garbage collector cannot see it."""
 
-import logging
 import zlib
 from collections.abc import Callable
 from functools import cache
 from typing import Any
+
+from caughtby.engine.worker.ambient import logger_state
 
 _SAMPLE = 1 << 20  # bytes of a large buffer to look at
 
@@ -28,10 +29,6 @@ def _tensor(value: Any) -> object:
     )
 
 
-def _logger(value: logging.Logger) -> object:
-    return value.level, value.disabled, value.propagate, len(value.handlers)
-
-
 # By class name, so that none of these libraries has to be imported.
 _READERS: dict[str, Callable[[Any], object]] = {
     "builtins.bytearray": _buffer,
@@ -45,7 +42,7 @@ _READERS: dict[str, Callable[[Any], object]] = {
     "_random.Random": lambda value: hash(value.getstate()[1]),
     "_thread.lock": lambda value: value.locked(),
     "_contextvars.ContextVar": lambda value: repr(value.get(None)).partition(" at 0x")[0],
-    "logging.Logger": _logger,
+    "logging.Logger": logger_state,
     "sqlite3.Connection": lambda value: (value.total_changes, zlib.crc32(value.serialize())),
     "numpy.ndarray": _array,
     "numpy.random._generator.Generator": lambda value: str(value.bit_generator.state),

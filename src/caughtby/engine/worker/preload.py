@@ -11,6 +11,7 @@ from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 
 from caughtby.engine.protocol import Site
+from caughtby.engine.worker.loading import collector_paused
 
 
 class ImportLog:
@@ -47,7 +48,7 @@ class Follower:
 
     def follow(self, site: Site, until: str, still_wanted: Callable[[], bool]) -> None:
         self._names = site.project_names
-        with open(site.imports, "rb") as log:
+        with open(site.imports, "rb") as log, collector_paused():
             while until not in self._reached and still_wanted():
                 log.seek(self._offset)
                 if not (line := log.readline()).endswith(b"\n"):

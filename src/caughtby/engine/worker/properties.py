@@ -51,6 +51,14 @@ class _Enough(BaseException):
 class _PlainPickler(pickle.Pickler):
     """Refuses anything for which a copy might not behave as the original."""
 
+    def __init__(self, file: io.BytesIO, held: dict[int, int]) -> None:
+        super().__init__(file)
+        self._held = held
+
+    def persistent_id(self, value: Any) -> int | None:
+        """What `just` and `sampled_from` draw is the object itself."""
+        return self._held.get(id(value))
+
     def reducer_override(self, value: Any) -> Any:
         by_name = isinstance(value, type | enum.Enum | types.FunctionType | types.BuiltinFunctionType)
         plain = type(value).__module__.partition(".")[0] in _PLAIN and type(value) is not object
@@ -58,6 +66,17 @@ class _PlainPickler(pickle.Pickler):
         if not (by_name or plain or record) or not getattr(getattr(value, "flags", None), "forc", True):
             raise pickle.PicklingError
         return NotImplemented
+
+
+class _Unpickler(pickle.Unpickler):
+    """For what this run's survey wrote, which is deleted with it; nothing is ever unpickled from the cache."""
+
+    def __init__(self, pickled: bytes, held: list[object]) -> None:
+        super().__init__(io.BytesIO(pickled))
+        self._held = held
+
+    def persistent_load(self, index: int) -> object:
+        return self._held[index]
 
 
 class Properties:
@@ -148,13 +167,14 @@ class Properties:
             _constants(self._site.pristine, self._site.package)
         ):
             return False
-        return self.recordings[self._test][0] == self._fingerprint(state)
+        digest, self._held = self._fingerprint(state)
+        return self.recordings[self._test][0] == digest
 
-    def _fingerprint(self, state: Any) -> bytes:
+    def _fingerprint(self, state: Any) -> tuple[bytes, list[object]]:
         try:
             return fingerprint(state.stuff.given_kwargs, self._site.tree)
         except Exception:  # from some repr
-            return os.urandom(8)
+            return os.urandom(8), []
 
     def _local_constants(self) -> Any:
         """Hypothesis would take these from whatever modules happen to be loaded, which differs by route."""
@@ -176,7 +196,7 @@ class Properties:
             buffer = io.BytesIO()
             if replayable:
                 try:
-                    _PlainPickler(buffer).dump({name: kwargs[name] for name in drawn})
+                    _PlainPickler(buffer, places).dump({name: kwargs[name] for name in drawn})
                 except Exception:
                     replayable = False
                 size += buffer.tell()
@@ -195,9 +215,10 @@ class Properties:
                     replayable = not current_build_context().data.target_observations
                     source_ran()
 
-        strategies = self._fingerprint(state)
+        strategies, held = self._fingerprint(state)
+        places = {id(value): index for index, value in enumerate(held)}
         source_ran()
-        state.test = wraps(body, updated=())(recorded)
+        _replace_body(state, recorded)
         run_engine(state)
         if replayable and not source_ran():
             self.recordings[self._test] = strategies, examples
@@ -214,8 +235,12 @@ class Properties:
             __tracebackhide__ = True
             reseed()
             try:
-                # Written by this run's survey, and deleted with it; never read from the cache.
-                if state.test(*state.stuff.args, **state.stuff.kwargs, **pickle.loads(pickled)) is not None:
+                if (
+                    state.test(
+                        *state.stuff.args, **state.stuff.kwargs, **_Unpickler(pickled, self._held).load()
+                    )
+                    is not None
+                ):
                     self.diverged = True
             except UnsatisfiedAssumption:
                 return True
@@ -235,7 +260,7 @@ class Properties:
                         is_rejected(pickled)  # as Hypothesis does, make sure that it fails again
                     except BaseException:
                         self.failed_at = index
-                        error.add_note(f"Failing test case: {pickle.loads(pickled)!r:.1000}")
+                        error.add_note(f"Failing test case: {_Unpickler(pickled, self._held).load()!r:.1000}")
                         raise error from None
                     self.diverged = True
                 if self.diverged:
@@ -260,11 +285,16 @@ class Properties:
             passed += 1
             return result
 
-        state.test = wraps(body, updated=())(counted)
+        _replace_body(state, counted)
         try:
             run_engine(state)
         except _Enough:
             self.cut_short = True
+
+
+def _replace_body(state: Any, body: Callable[..., Any]) -> None:
+    state.test = wraps(state.test, updated=())(body)
+    getattr(state, "_proxied_tests", {}).clear()  # made for the old body, if there were explicit examples
 
 
 _pools: dict[tuple[str, tuple[str, ...]], Any] = {}

@@ -12,6 +12,7 @@ from functools import wraps
 from typing import Any
 
 from caughtby.engine.protocol import HITS, Site, Trace
+from caughtby.engine.worker.failures import printable
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 _CHANGES_TO_FILES = ("os.mkdir", "os.remove", "os.rmdir", "os.chmod", "os.truncate", "os.utime")
@@ -114,16 +115,23 @@ class Recorder:
         """What happened since the last call."""
         self.collect_hits()
         trace, self._trace = self._trace, Trace()
+        trace.reads = set(map(printable, trace.reads))
         return trace
 
     def note_read(self, path: str) -> None:
         self._trace.reads.add(f"file:{path}")
 
+    def note_module(self, file: str) -> None:
+        if file.startswith(self._tree) or not file.startswith(self._private):
+            self._trace.reads.add(f"module:{file.removeprefix(self._tree).replace(os.sep, '/')}")
+
     def files_left(self, own_folder: str) -> list[bytes]:
         """What was written or removed since the last call, other than in a test's own folder."""
         left = []
         for path, existed in self._written.items():
-            by_pytest = path.startswith(f"{self._site.temp}{os.sep}pytest-of-") and not os.path.isfile(path)
+            by_pytest = path.startswith(f"{self._site.temp}{os.sep}pytest-of-") and (
+                path.endswith(".lock") or not os.path.isfile(path)
+            )
             if path.startswith(own_folder) or by_pytest or not (existed or os.path.lexists(path)):
                 continue
             # A temporary file's name is random.
@@ -155,8 +163,9 @@ class Recorder:
         self._note_calls(os, "stat", lambda path=None, *_: self._on_read("exists", path))
         self._note_calls(os, "access", lambda path=None, *_: self._on_read("exists", path))
         self._note_calls(
-            type(os.environ), "__getitem__", lambda _, name: self._trace.reads.add(f"env:{name}")
+            type(os.environ), "__getitem__", lambda _, name: self._trace.reads.add(f"env:{os.fsdecode(name)}")
         )
+        self._note_calls(type(os.environ), "__iter__", lambda _: self._trace.reads.add("env:*"))
         with suppress(ImportError):
             import _posixsubprocess  # how multiprocessing starts an interpreter
 
@@ -255,7 +264,9 @@ class Recorder:
         self._trace.outside |= isinstance(address, tuple) and not self._has_own_port
 
     def _on_getattr(self, owner: Any, name: str) -> None:
-        if type(owner) is not types.FunctionType:
+        if type(owner) is not types.FunctionType or not str(owner.__globals__.get("__file__")).startswith(
+            self._tree
+        ):
             return
         with self.paused():
             code = owner.__code__

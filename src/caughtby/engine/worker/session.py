@@ -30,12 +30,14 @@ class Session:
         self.job: Job | None = None
         self._journal = self._pid = -1
         self._position = 0
+        self.steady: set[str] = set()  # slow tests among these are not run twice
         self.mutated: tuple[str, ...] = ()
         self.names: dict[pytest.Item, str] = {}
         self.by_name: dict[str, pytest.Item] = {}
         self._in_loop = self._finished_loop = self._any_failed = self._aside = False
         self._to_recheck: list[tuple[pytest.Item, Failed, float, int | None]] = []
         self._seconds = 0.0
+        self._in_teardown = False
         self.current = ""
         self._error: BaseException | None = None
         self._text = ""
@@ -173,6 +175,7 @@ class Session:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._seconds = report.duration + (self._seconds if report.when != "setup" else 0)
         if report.failed:
+            self._in_teardown = self._in_teardown if self._text else report.when == "teardown"
             self._text = self._text or str(report.longrepr)
         elif report.skipped and not hasattr(report, "wasxfail") and type(report) is pytest.TestReport:
             self.end.skipped.append(self.current)
@@ -205,8 +208,10 @@ class Session:
         if item.session.testsfailed == failed_before:
             return None
         failed = self._describe(self.current, self._text)
+        failed.in_teardown = self._in_teardown
         if self.properties.used:  # Hypothesis has already tried it twice
             failed.steady = "Flaky" not in type(self._error).__name__
+        failed.steady |= self.current in self.steady and self._seconds >= QUICK
         return failed
 
     def run_aside(self, item: pytest.Item) -> Failed | None:

@@ -15,7 +15,8 @@ _DERIVED = re.compile(
 )
 
 
-def fingerprint(strategies: dict[str, Any], tree: str) -> bytes:
+def fingerprint(strategies: dict[str, Any], tree: str) -> tuple[bytes, list[object]]:
+    """The digest, and the objects that the strategies hold, in an order that is the same for the same digest."""
     digest, seen = hashlib.blake2b(digest_size=12), dict[int, object]()
     pending: list[object] = [strategies]
     while pending:
@@ -27,7 +28,7 @@ def fingerprint(strategies: dict[str, Any], tree: str) -> bytes:
         label, parts = _split(value, tree)
         digest.update(ascii((label, len(parts))).replace(tree, "").encode())
         pending += parts
-    return digest.digest()
+    return digest.digest(), list(seen.values())
 
 
 def _split(value: Any, tree: str) -> tuple[object, list[Any]]:

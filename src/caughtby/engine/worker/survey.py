@@ -10,7 +10,7 @@ import threading
 import time
 import zlib
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from importlib.machinery import ModuleSpec
 from pathlib import Path
@@ -22,7 +22,7 @@ import pytest
 
 from caughtby.engine.protocol import SHARED, Observed, Site, Survey, Trace
 from caughtby.engine.worker.failures import printable
-from caughtby.engine.worker.loading import around_imports
+from caughtby.engine.worker.loading import around_imports, collector_paused
 from caughtby.engine.worker.namespaces import Steps, describe_namespaces
 from caughtby.engine.worker.preload import ImportLog
 from caughtby.engine.worker.watch import Watch, namespace_of, project_path
@@ -33,9 +33,11 @@ from caughtby.outcome import Case
 _KINDS = {"unit", "property", "boundary", "golden"}
 _NOT_KINDS = {"parametrize", "skip", "skipif", "xfail", "usefixtures", "filterwarnings", "hypothesis"}
 _CHANCE = re.compile(
-    rb"\b(time|datetime|secrets|uuid|urandom|getpid|SystemRandom|Random\(\)|default_rng\(\))"
+    rb"^\s*(import|from)\b.*\b(time|datetime|secrets|uuid|asyncio|socket)\b"
+    rb"|urandom|getpid|SystemRandom|(Random|RandomState|default_rng)\(\)",
+    re.MULTILINE,
 )
-_IMPORT = re.compile(rb"^.*import[^(\n]*(?:\([^)]*)?", re.MULTILINE)
+_IMPORT = re.compile(rb"^.*import[^(\n]*(?:\([^)]*)?|['\"][\w.]+['\"]", re.MULTILINE)
 _clock = time.perf_counter  # tests may freeze time
 
 
@@ -54,7 +56,7 @@ class SurveySession(WatchedSession):
         self._fixture_traces: dict[str, tuple[Trace, float]] = {}
         self._setting_up: list[tuple[Trace, float]] = []
         self._process = psutil.Process()
-        self._seed_carries = False
+        self._in_library = False
         self._by_all: set[str] = set()
         self._steps = Steps(self.recorder.marks)
         self.recorder.mark_through(self._steps)
@@ -75,13 +77,24 @@ class SurveySession(WatchedSession):
     @contextmanager
     def _importing(self, spec: ModuleSpec) -> Iterator[None]:
         self._imports.note(spec)
-        path = self._relative(spec.origin or "")
-        if self.names or (self._collecting and path == self._collecting):
+        origin = spec.origin or ""
+        path, is_library = self._relative(origin), not origin.startswith(self.site.tree)
+        if (is_library and self._in_library) or (self._collecting and path == self._collecting):
             yield
             return
-        if path in self.site.sources:
-            self._steps.note_handlers(path, self.site.tree)
-        with self._charged_to("") if self._collecting else nullcontext(), self._steps.apart(ignoring=False):
+        with ExitStack() as stack:
+            stack.callback(setattr, self, "_in_library", self._in_library)
+            self._in_library = is_library
+            if self.names and is_library and hasattr(self, "watch"):
+                stack.enter_context(self.watch.overlooking())
+            elif not self.names:
+                if self._collecting:
+                    stack.enter_context(self._charged_to(""))
+                stack.enter_context(self._steps.apart(ignoring=False))
+                if path in self.site.sources:
+                    self._steps.note_handlers(path, self.site.tree)
+            if is_library:
+                stack.enter_context(collector_paused())
             yield
 
     @contextmanager
@@ -116,19 +129,34 @@ class SurveySession(WatchedSession):
             tree, sources = self.site.tree + os.sep, set(self.site.sources)
             self._survey.namespaces = describe_namespaces(tree, sources, self._steps)
             self._survey.private = self.recordings.private = self._private_test_files(session)
+            shared = self._survey.loaded - self._survey.private
+            self._shared_chance = any(_mentions_chance(Path(self.site.tree, path)) for path in shared)
         super().collected(session)
         self.recorder.take()
 
     def starting(self, item: pytest.Item) -> None:
         linecache.clearcache()  # or a second reader of the source would go unnoticed
         self._trace, self._luck, self._setup_seconds = Trace(), self.generators.read(), 0.0
-        self._was_seeded, self._seedings = self.generators.seeded, self.generators.seedings
+        self._was_seeded = self.generators.seeded
         self._threads, self._started = threading._counter(), _clock()  # type: ignore[attr-defined]
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         super().pytest_runtest_logreport(report)
         if report.when == "call":
             self._call_seconds = report.duration
+
+    def pytest_runtest_teardown(self, item: pytest.Item) -> None:
+        super().pytest_runtest_teardown(item)
+        self._trace.update(self._take())
+
+    def pytest_fixture_post_finalizer(self, fixturedef: pytest.FixtureDef[Any]) -> None:
+        """A wide fixture is torn down whichever of its users run."""
+        super().pytest_fixture_post_finalizer(fixturedef)
+        self._trace.update(trace := self._take())
+        if fixturedef.scope != "function" and (trace.marks or trace.outside):
+            for test in self._survey.tests:
+                if scope_of(fixturedef) in test.sees:
+                    test.trace.update(trace)
 
     def widening(self, fixture: pytest.FixtureDef[Any], *, begun: bool) -> None:
         trace = self._take()
@@ -153,18 +181,16 @@ class SurveySession(WatchedSession):
         with self.recorder.paused():
             observed = Observed(self._case(item, seconds), trace, sees, changes, memoises)
             observed.is_function = isinstance(item, pytest.Function)
-            luck = self.generators.read()
-            drawn = {name: state for name, state in self._luck.items() if luck[name] != state}
-            if packed := self.generators.pack(drawn, seeded=self._was_seeded):
-                self.recordings.generators[name] = packed
-            inherited = "random" in drawn and self._was_seeded and self.generators.seedings == self._seedings
-            self._seed_carries |= inherited
+            drawn, after = self.generators.drawn_since(self._luck)
+            if after:
+                self.recordings.generators[name] = self.generators.pack(drawn, seeded=self._was_seeded), after
             observed.chancy = (
                 trace.spawned
                 or trace.outside
-                or bool(drawn)
+                or not self.generators.are_seeded(drawn)
                 or threading._counter() > self._threads + 1  # type: ignore[attr-defined]
                 or _mentions_chance(item.path)
+                or self._shared_chance
             )
         if changes:
             self.properties.recordings.pop(name, None)
@@ -183,7 +209,7 @@ class SurveySession(WatchedSession):
         survey.loose |= closing.hits | survey.startup.hits.difference(*survey.steps.values())
         self._note_unseen_reads()
         with self.recorder.paused():
-            survey.startup.reads |= {f"file:{path}" for path in self._by_all}
+            survey.startup.reads |= {printable(f"file:{path}") for path in self._by_all}
             survey.modules = self._project_modules()
             survey.constants = str(zlib.crc32(ascii(self.properties.constants()).encode()))
             survey.strays = self.recorder.strays
@@ -196,18 +222,16 @@ class SurveySession(WatchedSession):
                     survey.strays.append(f"{path} is imported by its absolute path")
                 if not file.startswith(standard) or "-packages" in file:
                     survey.libraries.append(printable(file))
-            self.recordings.seed_carries = self._seed_carries
+            self.recordings.steady = {test.case.id for test in survey.tests if not test.chancy}
             self.recordings.examples = self.properties.recordings
             Path(self.site.recordings).write_bytes(msgspec.msgpack.encode(self.recordings))
         for path in survey.importing.keys() - (survey.private - self._sharing):
             survey.loose |= survey.importing[path].hits
             survey.startup.update(survey.importing.pop(path))
-        for trace in survey.traces():
-            trace.reads = set(map(printable, trace.reads))
         self.end.survey = survey
 
     def _private_test_files(self, session: pytest.Session) -> set[str]:
-        """Going by the words of the project's import statements, which errs on the safe side."""
+        """Going by the words of the project's import statements and of strings like module names, which errs on the safe side."""
         files = [Path(self.site.tree, path) for path in self._survey.loaded]
         text = b"\n".join(file.read_bytes() for file in files if file.is_file())
         imported = set(re.findall(rb"\w+", b" ".join(_IMPORT.findall(text))))
@@ -223,7 +247,7 @@ class SurveySession(WatchedSession):
         if trace.spawned:
             with self.recorder.paused():
                 read = self._access.read_since_last() - self._project_modules().difference(self.site.sources)
-                trace.reads |= {f"file:{path}" for path in read}
+                trace.reads |= {printable(f"file:{path}") for path in read}
         return trace
 
     def _note_unseen_reads(self) -> None:

@@ -13,8 +13,8 @@ import os
 import random
 import sys
 import types
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from operator import is_not
 from typing import Any
@@ -44,6 +44,11 @@ _BOOKKEEPING = frozenset({
     "__builtins__", "__spec__", "__loader__", "__warningregistry__", "__slotnames__", "__annotations__",
     "tearDown_exceptions", "_class_cleanups", "_classSetupFailed", "_value2member_map_", "_inverted_",
 })  # fmt: skip
+_SUSPENDED = {
+    types.GeneratorType: "gi_code",
+    types.CoroutineType: "cr_code",
+    types.AsyncGeneratorType: "ag_code",
+}
 _MEMO = type(functools.cache(id))
 _GLOBAL_RANDOM = random.random.__self__  # type: ignore[attr-defined]
 
@@ -84,6 +89,7 @@ class Watch:
         self._owners: dict[int, tuple[str, int]] = {}  # by id: scope and serial number
         self._memos: set[int] = set()
         self._shallow: set[int] = set()
+        self._lazy: set[int] = set()
         self._modules: dict[str, str] = {}  # the project's, with their scopes
         self._seen_modules: set[str] = set()
         self._module_count = 0
@@ -116,6 +122,19 @@ class Watch:
         """Start watching newly imported modules, without counting that as a change."""
         self._cover_new_modules()
         self._tokens.clear()
+
+    @contextmanager
+    def overlooking(self) -> Iterator[None]:
+        """For the import of a library: what it does to the process, it does whichever test comes first."""
+        before = process_state()
+        try:
+            yield
+        finally:
+            after = process_state()
+            for key in before.keys() | after.keys():
+                if before.get(key) != after.get(key) and before.get(key) == self._process.get(key):
+                    self._process = {name: value for name, value in self._process.items() if name != key}
+                    self._process |= {key: after[key]} if key in after else {}
 
     def accept_changes(self) -> None:
         self._changed_objects(SHARED)
@@ -234,6 +253,7 @@ class Watch:
                 group.opaque.append((value, read))
                 group.values.append(read(value))
                 tokens.append(repr(group.values[-1]))
+                pending += gc.get_referents(value) if kind.__name__.endswith("_iterator") else ()
             elif not self._is_sealed(value):
                 self._register(scope, value)
                 if kind is _MEMO:
@@ -259,6 +279,8 @@ class Watch:
             public = [
                 item for name, item in names.items() if type(item) in (dict, list, set) and name[:1] != "_"
             ]
+            if "__getattr__" in names or hasattr(type(module), "__getattr__"):
+                self._lazy.add(id(names))
             for surface in (names, *public):
                 if id(surface) not in self._owners:
                     self._register(SHARED, surface)
@@ -282,6 +304,8 @@ class Watch:
                 if type(key) is not str
                 or not (key in _BOOKKEEPING or key.startswith(hidden) or _is_submodule(value, key, item))
             )
+            if id(value) in self._lazy:  # it fills itself with what it is asked for
+                kept = (pair for pair in kept if not callable(pair[1]))
             return [part for pair in kept for part in pair]
         if type(value) is types.FunctionType:
             vars(value)  # made on first use, which must not look like a change
@@ -326,13 +350,17 @@ def _same(new: list[Any], old: list[Any]) -> bool:
     )
 
 
+def _behaviour(code: types.CodeType) -> object:
+    return [code.co_code, *map(_label, code.co_consts), code.co_names]
+
+
 def _label(value: Any) -> object:
     kind = type(value)
     if kind is types.CodeType:
         # A closure or lambda carries a mutant to whichever test calls it later.
-        return (
-            [value.co_code, *map(_label, value.co_consts), value.co_names] if "<" in value.co_qualname else 0
-        )
+        return _behaviour(value) if "<" in value.co_qualname else 0
+    if kind in _SUSPENDED:  # and so does a call that is half done
+        return _behaviour(getattr(value, _SUSPENDED[kind]))
     if issubclass(kind, type):
         return value.__qualname__
     if kind in _ATOMS or (not gc.is_tracked(value) and kind not in (tuple, dict)) or _module_of(kind) == "re":

@@ -1,9 +1,9 @@
 """Sessions in a probed copy, which follow what the tests run, read and leave behind."""
 
 import os
-import random
 from collections.abc import Generator
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ import pytest
 from caughtby.engine.protocol import SHARED, Job, Recordings, Site
 from caughtby.engine.worker.ambient import Additions
 from caughtby.engine.worker.chance import Generators
+from caughtby.engine.worker.loading import around_imports
 from caughtby.engine.worker.recorder import Recorder
 from caughtby.engine.worker.session import Session
 from caughtby.engine.worker.watch import Watch
@@ -27,15 +28,22 @@ class RecordedSession(Session):
     def load_recordings(self) -> None:
         with suppress(OSError):
             self.recordings = msgspec.msgpack.decode(Path(self.site.recordings).read_bytes(), type=Recordings)
-        self.properties.recordings = self.recordings.examples
+        self.properties.recordings, self.steady = self.recordings.examples, self.recordings.steady
 
     def take(self, job: Job, journal: int) -> None:
         super().take(job, journal)
         self.recorder.follow_forks()
-        if job.replay and not self.names:  # a host has done so already
+        if not job.survey and not self.names:  # a host has done so already
             self.load_recordings()
+        if not job.survey:
+            around_imports(self._noting)
         if job.may_die:
             self.recorder.use_table()
+
+    def _noting(self, spec: ModuleSpec) -> AbstractContextManager[None]:
+        if spec.origin and spec.has_location:
+            self.recorder.note_module(spec.origin)
+        return nullcontext()
 
     def complete(self) -> None:
         self.end.trace = self.recorder.take()
@@ -76,8 +84,6 @@ class WatchedSession(RecordedSession):
         """The scopes that a test could see, those that it changed, and whether it filled a functools cache."""
         with self.recorder.paused():
             self._additions.refresh()
-            if self.recordings.seed_carries:
-                self._additions.found["random"] = hash(random.getstate())
             sees = self.watch.visible_from([self._files[item], *self.fixtures])
             changes = self.watch.changes(sees, self.recorder.files_left(self._own_folder))
         return sees | self.fixtures, *changes
