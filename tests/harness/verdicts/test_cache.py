@@ -22,6 +22,12 @@ def strict_if(condition, above=""):
     )
 
 
+def database(version):
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.execute(f"pragma user_version = {version}")
+        return db.serialize()
+
+
 def rerun(situation, *args):
     return [(mutant.status, mutant.cached) for mutant in situation.judge("score", *args).values()]
 
@@ -105,6 +111,11 @@ CHANGES = {
         strict_if("subprocess.call([sys.executable, '-S', 'status.txt'])"),
         {"status.txt": "raise SystemExit(0)"},
         {"status.txt": "raise SystemExit(1)"},
+    ),
+    "database": (
+        strict_if("sqlite3.connect('d.db').execute('pragma user_version').fetchone()[0]", "import sqlite3"),
+        {"d.db": database(0)},
+        {"d.db": database(1)},
     ),
     "file_that_appears": (strict_if("os.path.exists('d.json')"), {}, {"d.json": ""}),
     "file_found_by_a_pattern": (
@@ -191,6 +202,21 @@ def test_edit_to_source_that_only_the_mutant_runs(situation, old, new):
     assert situation.statuses("score")[:2] == BEFORE
     situation.edit("other.py", old, new)
     assert situation.statuses("score")[:2] == AFTER
+
+
+def test_data_file_behind_a_link(situation):
+    (situation.outside / "d").write_text("0")
+    (situation.root / "link").symlink_to(situation.outside / "d")
+    assert situation.write(tests=strict_if("Path('link').read_text() == '1'")).statuses("score") == BEFORE
+    (situation.outside / "d").write_text("1")
+    assert situation.statuses("score") == AFTER
+
+
+def test_new_test_that_makes_the_killer_lenient(situation):
+    lenient = "def test_low():\n    assert calc.low() == 11 or hasattr(calc, 'lenient') and calc.high()"
+    assert situation.write(tests=lenient).statuses("score")[0] == "Killed"
+    situation.edit("test_calc.py", "def test_low", "def test_first():\n    calc.lenient = 1\n\ndef test_low")
+    assert situation.statuses("score")[0] == "Survived"
 
 
 @pytest.mark.parametrize(

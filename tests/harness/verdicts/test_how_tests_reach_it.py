@@ -302,3 +302,66 @@ def test_hook_that_fails_the_session(situation):
     """
     situation.write(tests="def test_high():\n    assert calc.high() > 0", files={"conftest.py": hook})
     situation.agree(caught={11: []})
+
+
+def test_thread_that_outlives_the_test_that_started_it(situation):
+    situation.write(
+        tests="""
+        import threading
+
+        go, results = threading.Event(), []
+        worker = threading.Thread(target=lambda: go.wait() and results.append(calc.low()), daemon=True)
+
+        def test_first():
+            worker.start()
+
+        def test_low():
+            go.set()
+            worker.join()
+            assert results == [11] and calc.high() > 0
+        """
+    ).agree()
+
+
+def test_file_that_a_wide_fixture_hands_from_test_to_test(situation):
+    situation.write(
+        tests="""
+        @pytest.fixture(scope="module")
+        def file(tmp_path_factory):
+            return tmp_path_factory.mktemp("shared") / "kept"
+
+        def test_first(file):
+            file.write_text(str(calc.low()))
+
+        def test_low(file):
+            assert file.read_text() == "11" and calc.high() > 0
+        """
+    ).agree()
+
+
+def test_file_that_the_mutant_leaves_open(situation):
+    situation.write(
+        tests="""
+        def test_low():
+            file = open(__file__)
+            if calc.low() == 11:
+                file.close()
+
+        def test_high():
+            assert calc.high() > 0
+        """,
+        ini="filterwarnings = error",
+    ).agree()
+
+
+def test_message_that_pytest_wrote_for_an_assertion(situation):
+    situation.write(
+        tests="""
+        def test_low():
+            with pytest.raises(AssertionError, match="11 == 0"):
+                assert calc.low() == 0
+
+        def test_high():
+            assert calc.high() > 0
+        """
+    ).agree()

@@ -52,6 +52,19 @@ PROPERTIES = {
         def test_low(n, high):
             assert n <= 11 and high > 0
     """,
+    "filter_runs_the_source": """
+        @given(st.integers(5, 14).filter(lambda n: n < calc.low()))
+        def test_low(n):
+            assert n < 11 and calc.high() > 0
+    """,
+    "strategy_reads_what_the_test_keeps": """
+        limit = [5]
+
+        @given(st.integers(0, 50).map(lambda n: min(n, limit[0])))
+        def test_low(n):
+            limit[0] = calc.low()
+            assert n <= 11 and calc.high() > 0
+    """,
     "example_is_an_object_of_the_test_file": """
         TABLE = [1, 2]
 
@@ -71,6 +84,32 @@ def write(situation, tests):
 @pytest.mark.parametrize("name", PROPERTIES)
 def test_property(situation, name):
     write(situation, PROPERTIES[name]).agree()
+
+
+def test_strategy_of_a_helper_that_uses_a_constant(situation):
+    write(
+        situation,
+        """
+        from tests.strategies import numbers
+
+        @given(numbers())
+        def test_low(n):
+            assert n <= 11 and calc.HIGH != 0
+        """,
+    ).write(
+        "LOW = 11\nHIGH = 21\n",
+        tests="",
+        files={
+            "tests/strategies.py": """
+                from hypothesis import strategies as st
+                import calc
+
+                @st.composite
+                def numbers(draw):
+                    return draw(st.integers(5, calc.LOW))
+            """
+        },
+    ).agree()
 
 
 def test_stateful_test(situation):

@@ -32,7 +32,16 @@ def start(situation, *args):
     situation.env["TMPDIR"] = str(situation.outside / "temp")
     situation.project.report_path.write_text("earlier")
     return situation.project.start(
-        *("score", "--timeout", "60", "--json", str(situation.project.report_path), *args),
+        *(
+            "score",
+            "--source",
+            "calc.py",
+            "--timeout",
+            "60",
+            "--json",
+            str(situation.project.report_path),
+            *args,
+        ),
         start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # background jobs ignore it
     )
@@ -99,7 +108,7 @@ def test_disk_with_little_room(situation, room):
             process.kill()
     assert "Traceback" not in errors
     if report.read_text() == "earlier":
-        assert process.returncode == 70, errors
+        assert process.returncode in (2, 70) and "space" in errors, errors
     else:
         statuses = [
             mutant["status"] for mutant in json.loads(report.read_text())["files"]["calc.py"]["mutants"]

@@ -337,3 +337,37 @@ def test_default_that_a_test_reads_from_the_signature(situation):
             assert inspect.signature(calc.low).parameters["value"].default == 11
         """,
     ).agree()
+
+
+def test_function_that_a_decorator_compiles_again_from_its_source(situation):
+    situation.write(
+        """
+        from jit import compiled
+
+        @compiled  # pragma: no mutate
+        def low():
+            return 11
+
+        def high():
+            return 21
+        """,
+        files={
+            "jit.py": """
+                import inspect
+
+                def compiled(function):
+                    names = {"compiled": lambda same: same}
+                    exec(inspect.getsource(function), names)
+                    return names[function.__name__]
+            """
+        },
+    ).agree("--source", "calc.py")
+
+
+def test_patch_to_a_data_file(situation):
+    situation.write(
+        "from pathlib import Path\nlow, high = map(int, Path('data').read_text().split())\n",
+        "def test_low():\n    assert calc.low == 11",
+        {"data": "11\n21\n"},
+    ).path = "data"
+    situation.agree(score=False)
