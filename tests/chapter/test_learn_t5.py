@@ -5,22 +5,16 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from caughtby.engine.runner import Engine
-from caughtby.learn.attempt import run_tests
-from caughtby.learn.diagnose import diagnose
-from caughtby.learn.exercise import exercise_files, read_work, start
-from caughtby.learn.record import Recorder
-from caughtby.named.load import load_named
+from caughtby.learn.exercise import exercise_files, start
 from caughtby.settings import load_settings
-from caughtby.store import Store
+from tests.chapter.learner import learner
 
-HERE = Path(__file__).parent
 SETTINGS = replace(
-    load_settings({}, HERE.parent.parent),
+    load_settings({}, Path(__file__).parents[2]),
     tests=("tests/t5/test_spans.py", "tests/t5/test_buckets.py"),
     cache=False,
 )
-FILES = exercise_files(SETTINGS, ["spans.py", "buckets.py"])
+ONLY = ["spans.py", "buckets.py"]
 
 PLANTED = {
     "s01": ("keys - queries", "queries - keys"),
@@ -57,28 +51,9 @@ OTHER = {
 
 
 @pytest.fixture(scope="module")
-def engine():
-    with Engine(SETTINGS, Store(SETTINGS.root, enabled=False), matrix=True) as engine:
-        yield engine
-
-
-@pytest.fixture(scope="module")
-def check(engine):
-    """The attempt, the names given, and the tests left unexplained, for the solution with these changes."""
-    recorder, mutants = Recorder(SETTINGS, engine), load_named(SETTINGS)
-    solution = read_work(SETTINGS, FILES, HERE / "second_solution")
-
-    def check(*changes):
-        work = solution
-        for old, new in map((PLANTED | UNRELATED | OTHER).get, changes):
-            assert sum(edit.text.count(old) for edit in work) == 1
-            work = tuple(replace(edit, text=edit.text.replace(old, new)) for edit in work)
-        attempt = run_tests(engine, work)
-        diagnosis = diagnose(recorder, mutants, attempt)
-        named = [*diagnosis.mutants, *(mutant for found in diagnosis.findings for mutant in found.alike)]
-        return attempt, [mutant.id.partition("/")[2][:3] for mutant in named], diagnosis.unexplained
-
-    return check
+def check():
+    with learner(SETTINGS, ONLY, PLANTED | UNRELATED | OTHER) as check:
+        yield check
 
 
 def test_the_second_solution_passes(check):
@@ -127,8 +102,8 @@ def test_a_mistake_is_named_while_other_parts_are_stubs(check):
     assert (named, unexplained) == (["s07"], ())
 
 
-def test_the_stubs_import_and_every_test_waits_for_them(engine, tmp_path):
-    start(SETTINGS, FILES, tmp_path)
-    attempt = run_tests(engine, read_work(SETTINGS, FILES, tmp_path))
+def test_the_stubs_import_and_every_test_waits_for_them(check, tmp_path):
+    start(SETTINGS, exercise_files(SETTINGS, ONLY), tmp_path)
+    attempt, _, _ = check(folder=tmp_path)
     assert len(attempt.waiting) > 30
     assert not attempt.passed and not attempt.failed

@@ -49,6 +49,14 @@ def test_hand_example_one_pair():
     assert_close(turned, torch.tensor([[1, 0], [math.cos(1), math.sin(1)]]))
 
 
+@pytest.mark.unit
+def test_the_default_base():
+    """It is 10,000, as in Llama 2 and GPT-J."""
+    x, positions = heads(6, 8), torch.arange(6)
+    assert torch.equal(apply_rope(x), apply_rope(x, base=10_000.0))
+    assert torch.equal(rope_angles(positions, 8), rope_angles(positions, 8, base=10_000.0))
+
+
 @pytest.mark.boundary
 @pytest.mark.parametrize("rotary_dim", [0, 3, 10])
 def test_bad_rotary_dim_is_refused(rotary_dim):
