@@ -2,7 +2,7 @@
 
 import pytest
 
-BUILT = "def build():\n    return 11\n\nLOW = build()\n"
+BUILT = "def build():\n    return 11\n\nLOW = build()  # pragma: no mutate\n"
 WEAK_TEST = "import calc\n\ndef test_weak():\n    assert calc.LOW\n"
 
 # More source, and an expression that gives 11.
@@ -31,9 +31,7 @@ def write(situation, more="", tests="", files=None, ini=""):
 @pytest.mark.parametrize("taker", TAKERS)
 def test_value_taken_by(situation, taker):
     more, expression = TAKERS[taker]
-    write(situation, more, f"def test_low():\n    assert {expression} == 11").agree(
-        "--operators", "mutmut", missed=()
-    )
+    write(situation, more, f"def test_low():\n    assert {expression} == 11").agree(missed=())
 
 
 @pytest.mark.parametrize(
@@ -48,13 +46,13 @@ def test_value_taken_by(situation, taker):
 def test_value_copied_by_another_module(situation, path, text):
     module = path.removesuffix(".py").replace("/", ".")
     tests = f"import {module} as front\n\ndef test_low():\n    assert front.LOW == 11"
-    write(situation, tests=tests, files={path: text}).agree("--operators", "mutmut", missed=())
+    write(situation, tests=tests, files={path: text}).agree(missed=())
 
 
 def test_value_read_by_a_fixture(situation):
     conftest = "import calc, pytest\n\n@pytest.fixture\ndef low():\n    return calc.LOW\n"
     write(situation, tests="def test_low(low):\n    assert low == 11", files={"conftest.py": conftest})
-    situation.agree("--operators", "mutmut", missed=())
+    situation.agree(missed=())
 
 
 def test_value_read_by_doctests(situation):
@@ -85,4 +83,4 @@ def test_object_that_is_compared_by_identity(situation):
         "def build():\n    return tuple(range(21))[:3]\n\nPAIR = build()\n",
         "from keeper import KEPT\n\ndef test_same():\n    assert KEPT is calc.PAIR",
         {"keeper.py": "import calc\nKEPT = calc.PAIR  # pragma: no mutate\n"},
-    ).agree("--operators", "mutmut", caught={})
+    ).agree(caught={})

@@ -57,7 +57,8 @@ def stop(situation, process, number):
     situation.wait_until(lambda: not situation.processes())
     assert situation.project.report_path.read_text() == "earlier"
     if number != signal.SIGKILL:
-        assert (process.returncode, errors.strip()) == (130, "caughtby: interrupted")
+        assert process.returncode in (130, -signal.SIGINT)  # a shell shows both as 130
+        assert errors.strip() == "caughtby: interrupted"
         assert not list(situation.root.glob(".caughtby/run-*"))
         assert not list((situation.outside / "temp").iterdir())
 
