@@ -1,6 +1,5 @@
 """The flow of `caughtby check` over chapters: each runs as its own project, and they are judged as one."""
 
-import os
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
@@ -9,6 +8,7 @@ from caughtby.chapters.declared import choose
 from caughtby.chapters.needs import Needs
 from caughtby.chapters.running import Job, run_all
 from caughtby.check import rules_for, seeds_of
+from caughtby.engine.crew import cores
 from caughtby.errors import CannotJudge, CaughtbyError
 from caughtby.gather import Progress
 from caughtby.git import changed_files
@@ -58,7 +58,7 @@ def check_chapters(
         shard = replace(shard, origin=_origin(settings, mutants, needs))
     dealt = {name: mutants[name] for name in deal(list(mutants), shard)}
     jobs = {name: Job(chapters[name], needs.spare(name), chosen) for name, chosen in dealt.items()}
-    parts = run_all(jobs, settings.jobs or os.cpu_count() or 1, progress)
+    parts = run_all(jobs, settings.jobs or cores(), progress)
     failures = [part for part in parts.values() if isinstance(part, CaughtbyError)]
     if failures and len(failures) == len(parts):
         raise type(failures[0])(f"Chapter {next(iter(parts))}: {failures[0]}")

@@ -1,5 +1,6 @@
 import argparse
 
+from caughtby.chapters.declared import focus
 from caughtby.cli.options import ENGINE, REPORTS, add_settings, settings_from
 from caughtby.cli.progress import ProgressLine
 from caughtby.errors import Exit
@@ -16,11 +17,11 @@ def add_gate_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_gate_arguments(parser)
-    add_settings(parser, "since", "shard", "operators", "accepted", *ENGINE, "audit", *REPORTS)
+    add_settings(parser, "chapter", "since", "shard", "operators", "accepted", *ENGINE, "audit", *REPORTS)
 
 
 def run(args: argparse.Namespace) -> Exit:
-    settings = settings_from(args)
+    settings, _ = focus(settings_from(args))
     with ProgressLine() as progress:
         result = score(settings, update_baseline=args.update_baseline, progress=progress)
     publish(result, settings)

@@ -26,7 +26,7 @@ class Baseline:
 
 
 def begin(pool: Pool, habits: Habits, settings: Settings) -> Callable[[], Baseline]:
-    """Starts the survey's server, which has to precede any that waits for the survey. Returns the rest of the work."""
+    """Starts the survey's server now, before any that waits for it, and returns the rest of the work."""
     route = Route.IMPORT if pool.can_fork else Route.SPAWN
     lane = Lane(pool, habits, surveying=True)
     lane.open(route)
@@ -56,7 +56,7 @@ def _clean_survey(report: Report) -> Survey | None:
 
 
 def _require_plain_pass(pool: Pool, surveyed: Report, job: Job) -> list[str]:
-    """A pytest with nothing added tells whether the fault is the project's, and shows it in pytest's own words."""
+    """A plain pytest tells whether the fault is the project's, and shows it in its own words."""
     report, output = surveyed, ""
     if not any(failed.how == "timeout" for failed in surveyed.failures):
         with closing(Lane(pool, Habits())) as lane:

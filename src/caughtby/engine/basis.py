@@ -101,7 +101,7 @@ class Basis:
 
 
 class _TestModule:
-    """A test file, split into what each test owns, what its tests share, and what its import may do to others."""
+    """A test file: what each test owns, what they share, and what its import may do to others."""
 
     def __init__(self, source: bytes) -> None:
         self._whole = digest(source)

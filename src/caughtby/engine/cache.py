@@ -1,7 +1,7 @@
 """Keeps verdicts between runs.
 
-If nothing that the tests used has changed, the stored verdicts stand and no test process starts. Otherwise the tests
-are surveyed again, and each verdict stands if its own basis is the same.
+If nothing that the tests used has changed, the stored verdicts stand and no test process starts. Otherwise
+the tests are surveyed again, and each verdict stands if its own basis is the same.
 """
 
 from collections.abc import Iterable
@@ -58,6 +58,7 @@ class Cache:
         )
         manner = (settings.seed, settings.isolation, settings.timeout, settings.memory)
         self._key = digest(matrix, ascii(selection), manner)
+        self.enabled = settings.cache
         self.environment = environment(settings.root) if settings.cache else ""
         self.inputs = Inputs(settings.root, settings.exclude)
         self.project = store.get(f"project:{self._key}", _Project)

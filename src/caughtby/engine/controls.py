@@ -1,5 +1,6 @@
 """Runs of the unmutated code. A failure counts against a mutant only if the same run passes without it."""
 
+import errno
 import itertools
 import threading
 import time
@@ -9,7 +10,7 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from caughtby.engine.lane import Lane, RouteUnavailable
-from caughtby.engine.protocol import Job, Limits, Report, Route
+from caughtby.engine.protocol import Failed, Job, Limits, Report, Route
 
 MAX_ROUNDS = 24
 
@@ -18,12 +19,16 @@ class Undecided(Exception):
     """The harness or pytest itself failed."""
 
 
+def is_out_of_space(failed: Failed) -> bool:
+    return failed.how == "crash" and any(
+        f"[Errno {code}]" in failed.message for code in (errno.ENOSPC, errno.EDQUOT)
+    )
+
+
 def checked(report: Report) -> Report:
     if report.trouble:
         raise Undecided(report.trouble)
-    if any(
-        "No space left on device" in failed.message and failed.how == "crash" for failed in report.failures
-    ):
+    if any(map(is_out_of_space, report.failures)):
         raise Undecided("no space is left on the disk")
     return report
 
@@ -31,8 +36,8 @@ def checked(report: Report) -> Report:
 class Controls:
     """Shared by all lanes."""
 
-    def __init__(self, patient: Limits, chancy: set[str] | None, *, recorded: bool) -> None:
-        self.flaky: set[str] = set()  # passed and failed on the unmutated code
+    def __init__(self, patient: Limits, chancy: set[str], flaky: set[str], *, recorded: bool) -> None:
+        self.flaky = set(flaky)  # passed and failed on the unmutated code
         self.doubted: set[str] = set()  # passed and failed on some mutant
         self._patient, self._chancy = patient, chancy
         self._reports: dict[tuple[Route, Job], Report] = {}
@@ -46,10 +51,12 @@ class Controls:
             if key not in self._reports:
                 self._reports[key] = self._run(lane, *key)
         report = self._reports[key]
+        if report.end and report.end.diverged and job.replay:
+            return self.state_after(lane, route, replace(job, replay=False))
         return report.end.state if _passed(report) and report.end else None
 
     def require_whole_suite(self, lane: Lane, route: Route, *, again: bool = False) -> None:
-        """The suite passed in the baseline, so a test that fails now is flaky, or else the route is unfaithful."""
+        """The suite passed before, so a test that fails now is flaky, or the route is unfaithful."""
         if self.can_replay(route) and not again:
             if self.state_after(lane, route, Job(limits=self._patient, replay=True)) is not None:
                 return
@@ -86,8 +93,6 @@ class Controls:
             self.flaky |= {failed.test for failed in self._run(lane, route, job).failures} - {""}
 
     def _involves_chance(self, job: Job) -> bool:
-        if self._chancy is None:
-            return True
         return bool(self._chancy) if job.tests is None else not self._chancy.isdisjoint(job.tests)
 
     def _run(self, lane: Lane, route: Route, job: Job) -> Report:

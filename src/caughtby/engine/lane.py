@@ -26,6 +26,7 @@ class Habits:
 
     tolerate_probes: bool = True
     usual: dict[str, float] = field(default_factory=dict)  # seconds
+    startup: dict[Route, float] = field(default_factory=dict)
     write: bool = False  # they change the project, perhaps in ways that the recorder does not see
     outsiders: set[str] = field(default_factory=set)  # they use a port or file that only one process can have
     outside: threading.Lock = field(default_factory=threading.Lock)
@@ -74,7 +75,8 @@ class Lane:
         server, workspace = station.server, station.workspace
         assert server
         if not server.primed:
-            job, server.primed = msgspec.structs.replace(job, usual=self._habits.usual), True
+            usual = self._habits.usual | {"": self._habits.startup.get(route, 0)}
+            job, server.primed = msgspec.structs.replace(job, usual=usual), True
         outsiders = self._habits.outsiders
         exclusive = outsiders and (job.tests is None or not outsiders.isdisjoint(job.tests))
         with self._habits.outside if exclusive else nullcontext(), workspace.edited(edits):

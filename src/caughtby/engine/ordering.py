@@ -40,6 +40,35 @@ class Ordering:
                 spent += self._cost[name]
         return tuple(chosen)
 
+    def rounds(self, plan: Plan, passed: tuple[str, ...]) -> list[tuple[str, ...]]:
+        """Selections to run, a process for each. The last has every test that reaches the mutant."""
+        reach = self._reach
+        likely = tuple(name for name in self.shortlist(plan) if name not in passed)
+        everything = reach.prepared(plan.tests)
+        ordered = len(everything) > len(plan.tests) or any(
+            reach.tests[name].changes for name in everything[:-1]
+        )
+        last = everything if ordered else tuple(dict.fromkeys((*likely, *plan.tests)))
+        tries = (
+            [reach.prepared(likely[:1]), reach.prepared(likely)]
+            if likely and (ordered or plan.reimport)
+            else []
+        )
+        return [
+            *(
+                tests
+                for tests in dict.fromkeys(tries)
+                if 3 * self._price(plan, tests) < self._price(plan, last)
+            ),
+            last,
+        ]
+
+    def _price(self, plan: Plan, tests: tuple[str, ...]) -> float:
+        files = plan.reimport and plan.reimport.intersection(
+            self._reach.tests[name].case.path for name in tests
+        )
+        return _TWO_FORKS / 2 + _REIMPORT * len(files) + sum(map(self._cost.__getitem__, tests))
+
     def shortlist(self, plan: Plan) -> list[str]:
         here, near = self._places(plan)
         kills_here, kills_near = self._kills[here], self._kills[near]
@@ -57,7 +86,7 @@ class Ordering:
         )
 
     def for_import(self, path: str, probes: range) -> list[tuple[str, ...]]:
-        """For an edit to what a module does on import: its recent catchers, then the file that uses it most."""
+        """For an edit that acts on import: the module's recent catchers, then a file that uses it."""
         recent = self._reach.in_order(list(self._recent[path])[-3:])
         files = [self._reach.tests[name].case.path for name in list(self._recent[path])[-1:]]
         whole = [tuple(self._reach.in_file[file]) for file in files or [self._heaviest_user(path, probes)]]

@@ -1,7 +1,7 @@
 """Numbers the statements of the source, and compiles it so that each one marks a table when it runs.
 
-The probed code goes in as ordinary cached bytecode. So the source text and line numbers stay as they are, and
-threads and subprocesses are followed with no tracer.
+The probed code goes in as ordinary cached bytecode. So the source text and line numbers stay as they are,
+and threads and subprocesses are followed with no tracer.
 """
 
 import ast

@@ -1,5 +1,6 @@
 """The messages between the controller and the processes that run tests, one line of JSON each."""
 
+import os
 from enum import StrEnum
 from typing import Literal
 
@@ -40,6 +41,9 @@ class Site(Struct, frozen=True, kw_only=True):
     pytest_args: tuple[str, ...]
     seed: int
     plain_asserts: bool
+
+    def relative(self, file: str | os.PathLike[str]) -> str:
+        return os.fspath(file).removeprefix(self.tree + os.sep).replace(os.sep, "/")
 
     @property
     def journal(self) -> str:
@@ -99,7 +103,7 @@ class Sprint(Struct, frozen=True):
 
 
 class Limits(Struct, frozen=True):
-    """A test may take `cpu` seconds of work and `idle` seconds of waiting, each plus `factor` times its usual."""
+    """Seconds of work and of waiting that a test may take, each plus `factor` times its usual."""
 
     cpu: float
     idle: float
@@ -135,7 +139,7 @@ class Trace(Struct, omit_defaults=True):
     """What some code did."""
 
     hits: set[int] = set()  # probes
-    # "file:PATH", "dir:PATH", "exists:PATH", "env:NAME", "module:PATH", "code:PATH:LINE" and "defaults:PATH:LINE"
+    # file:PATH, dir:PATH, exists:PATH, module:PATH, env:NAME, code:PATH:LINE and defaults:PATH:LINE
     reads: set[str] = set()
     wrote: bool = False
     spawned: bool = False
@@ -181,7 +185,8 @@ class Survey(Struct):
 
     tests: list[Observed]
     startup: Trace  # everything outside the tests, other than `importing`
-    startup_seconds: float
+    startup_seconds: float  # of CPU time
+    library_seconds: float = 0  # the part of that which went on importing libraries
     peak_memory: int = 0
     private: set[str] = set()  # test files that nothing else imports
     importing: dict[

@@ -1,8 +1,9 @@
 """Brings a module-level value up to date without importing the project again.
 
-`KEY = make_key()` runs a mutant of `make_key` on import. If that statement is a pure computation, running it again
-gives what the import would have, as does running again each statement that goes on to use KEY. Wherever one of those
-is anything but a pure assignment or a `from` import, this gives up, and the project is imported afresh.
+`KEY = make_key()` runs a mutant of `make_key` on import. If that statement is a pure computation, running
+it again gives what the import would have, as does running again each statement that goes on to use KEY.
+Wherever one of those is anything but a pure assignment or a `from` import, this gives up, and the project
+is imported afresh.
 """
 
 import __future__

@@ -53,7 +53,7 @@ class Engine:
         pending = [mutant for mutant in runnable if mutant.id not in outcomes]
         if pending or self._cache.project is None:
             outcomes |= self._start().judge(pending)
-        audited, disagreements = 0, tuple[Disagreement, ...]()
+        audited, disagreements = 0, list[Disagreement]()
         if self._settings.audit.strip("0"):
             audited, disagreements = self._start().audit(runnable, outcomes)
         project = self._cache.project
@@ -64,12 +64,12 @@ class Engine:
             tuple(sorted(flaky.union(self._campaign.flaky if self._campaign else ()))),
             project.notes,
             audited,
-            disagreements,
+            tuple(disagreements),
             time.monotonic() - self._started,
         )
 
     def run_errands(self, errands: Sequence[Errand], stage: str) -> list[ErrandResult]:
-        """Each imports the project afresh, with its libraries already loaded. Nothing is cached or double-checked."""
+        """Each imports the project afresh, libraries preloaded. Nothing is cached or double-checked."""
         return self._start().run_errands(errands, stage)
 
     def _start(self) -> "Campaign":

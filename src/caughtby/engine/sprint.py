@@ -1,22 +1,27 @@
 """Tries many mutants in one process, each against a few quick tests that leave nothing behind.
 
-A fork costs ten times as much as a quick test, and most mutants fall to the first one. A catch counts only if the
-test then passes on the original code in that same process, so one mutant cannot be blamed for what another did.
-Nothing is ever declared missed here: a mutant that gets through has its own trial in a new process.
+A fork costs ten times as much as a quick test, and most mutants fall to the first one. A catch counts only
+if the test then passes on the original code in that same process, so one mutant cannot be blamed for what
+another did. Nothing is ever declared missed here: a mutant that gets through has its own trial in a new
+process.
 """
 
 from collections.abc import Sequence
 
+from caughtby.engine.court import Court
 from caughtby.engine.lane import Lane, RouteUnavailable
 from caughtby.engine.ordering import FEW_EXAMPLES
 from caughtby.engine.protocol import Job, Route, Sprint
-from caughtby.engine.trial import Court, Trial
+from caughtby.engine.trial import Trial
 
 
 def sprint(court: Court, lane: Lane, trials: Sequence[Trial]) -> None:
-    if court.matrix or Route.SWAP not in court.routes or not (ordering := court.ordering):
+    reach, ordering = court.reach, court.ordering
+    if court.matrix or Route.SWAP not in court.routes or not reach or not ordering:
         return
-    waiting = [trial for trial in trials if trial.swaps_suffice]
+    # There is no edit on disk here, so the mutant has to lie wholly in modules that are already imported.
+    loaded = reach.survey.loaded
+    waiting = [t for t in trials if t.plan.tests and t.plan.change and loaded.issuperset(t.plan.change.paths)]
     while waiting:
         unreliable = court.controls.flaky | court.controls.doubted
         entries = [(trial, tests) for trial in waiting if (tests := ordering.quick(trial.plan, unreliable))]
@@ -31,8 +36,7 @@ def sprint(court: Court, lane: Lane, trials: Sequence[Trial]) -> None:
             return
         for (trial, _), result in zip(entries, report.sprinted, strict=False):
             ordering.learn(trial.plan, result.passed, result.failed.test if result.failed else None)
-            if result.failed:
-                trial.accept(result.failed, result.trace)
+            trial.sprint_catch, trial.sprint_passes, trial.trace = result.failed, result.passed, result.trace
             ordering.unfit.update(result.unfit)
         # If the process was lost or spoilt, the mutant that it was at goes to its own trial.
         waiting = [trial for trial, _ in entries[len(report.sprinted) + (report.end is None) :]]

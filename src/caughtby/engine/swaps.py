@@ -49,7 +49,7 @@ def prepare_swap(probed: ProbedFile, edit: Edit, *, within_statement: bool) -> S
                     probed.file.path, mutated.name, first_line(mutated), defaults=marshal.dumps(defaults)
                 )
                 return Swappable((swap,), unit.entry, frozenset(f"defaults:{p}" for p in places), frozenset())
-            # Closures that were made earlier get the new code too; a nested header belongs to the code around it.
+            # Earlier closures get the new code too. A nested header belongs to the code around it.
             holders = (
                 [function for function in functions if function is not statement] if within_statement else []
             )

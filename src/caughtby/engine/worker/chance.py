@@ -1,6 +1,7 @@
 """Global random generators. When seeded, what a test draws depends on the tests before it.
 
-So the survey keeps their state at the start of each test that draws, and a test run out of order gets it back.
+So the survey keeps their state at the start of each test that draws, and a test run out of order gets it
+back.
 """
 
 import pickle

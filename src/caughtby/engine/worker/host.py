@@ -40,7 +40,7 @@ class HostSession(WatchedSession):
             self.load_recordings()
             luck = self.generators.pack(self.generators.read(), seeded=self.generators.seeded)
             super().collected(session)
-            self._live = LiveFunctions(self.site.tree, self._relative)
+            self._live = LiveFunctions(self.site)
             single_use = self._has_closing_hooks(session.config)
             offsets = {
                 fd: os.lseek(fd, 0, os.SEEK_CUR) for fd, mode in _open_files().items() if stat.S_ISREG(mode)
@@ -123,6 +123,10 @@ class HostSession(WatchedSession):
         self.end.reshaped |= sorted(map(self._name_of, new)) != sorted(self.names.pop(item) for item in old)
         if session.testsfailed or self.end.reshaped:
             self.end.reshaped = True
+            if session.testsfailed:
+                self.fail(
+                    replace(self._describe("", "collection failed"), how="crash", steady=True, at_import=True)
+                )
             self.conclude()
         self.names |= {item: self._name_of(item) for item in new}
         self.by_name |= {self.names[item]: item for item in new}

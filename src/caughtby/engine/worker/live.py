@@ -6,23 +6,23 @@ import os
 import sys
 import types
 from collections import defaultdict
-from collections.abc import Callable
 from typing import Any
 
-from caughtby.engine.protocol import Change, Swap
+from caughtby.engine.protocol import Change, Site, Swap
 from caughtby.engine.worker.watch import namespace_of, project_path
 
 
 class LiveFunctions:
-    def __init__(self, tree: str, relative: Callable[[str], str]) -> None:
+    def __init__(self, site: Site) -> None:
+        tree = site.tree + os.sep
         self._at: dict[tuple[str, str, int], list[types.FunctionType]] = defaultdict(list)
         for value in gc.get_objects():
             if type(value) is types.FunctionType and (code := value.__code__).co_filename.startswith(tree):
-                self._at[relative(code.co_filename), code.co_name, code.co_firstlineno].append(value)
+                self._at[site.relative(code.co_filename), code.co_name, code.co_firstlineno].append(value)
         self._undo: list[tuple[types.FunctionType, str, object]] = []
         self._saved: list[tuple[dict[str, Any], dict[str, Any]]] = []
         modules = list(sys.modules.values())
-        self._namespaces = {project_path(module, tree + os.sep): namespace_of(module) for module in modules}
+        self._namespaces = {project_path(module, tree): namespace_of(module) for module in modules}
 
     def become(self, change: Change | None) -> None:
         """The original, with this change and no other. Raises whatever importing the mutant would."""

@@ -10,7 +10,7 @@ from typing import Any
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Importing a large library makes many objects and no garbage; looking for some takes a quarter of the time."""
+    """Importing a large library makes many objects and little garbage, so do not look for any."""
     was_on = gc.isenabled()
     gc.disable()
     try:

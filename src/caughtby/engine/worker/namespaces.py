@@ -1,4 +1,4 @@
-"""What the survey notes about imports: what each module-level statement ran, and what the modules ended up holding."""
+"""For recompute.py: what each module-level statement ran, and what the modules came to hold."""
 
 import dis
 import enum

@@ -1,4 +1,4 @@
-"""Imports libraries once, ahead of the forks: the survey lists what it imports, and the others follow along."""
+"""Imports libraries ahead of the forks: the survey lists what it imports, and others follow along."""
 
 import importlib
 import importlib.util

@@ -66,7 +66,7 @@ def enter(site: Site) -> None:
 
 @contextmanager
 def caching_bytecode(tree: str) -> Iterator[None]:
-    """PYTHONDONTWRITEBYTECODE is there to keep the user's folders clean, not our copy, which is imported often."""
+    """PYTHONDONTWRITEBYTECODE is for the user's folders, not for our copy, which is imported often."""
     if not sys.dont_write_bytecode:
         yield
         return
@@ -92,7 +92,7 @@ def _prepend_path(environment: Any, roots: list[str]) -> None:
 
 
 def _keep_subprocesses_in(roots: list[str]) -> None:
-    """A subprocess with an environment of its own would fall back on the editable install, which is not mutated."""
+    """A subprocess with its own environment would find the editable install, which is not mutated."""
     start = subprocess.Popen.__init__
 
     def start_in_copy(self: Any, *args: Any, **kwargs: Any) -> None:

@@ -1,4 +1,4 @@
-"""Records what the code in a probed copy does: the statements it runs, and the files and variables it reads."""
+"""Records what the code in a probed copy does: the statements it runs, and what it reads and writes."""
 
 import builtins
 import mmap
@@ -125,7 +125,7 @@ class Recorder:
         if file.startswith(self._tree) or not file.startswith(self._private):
             self._trace.reads.add(f"module:{file.removeprefix(self._tree).replace(os.sep, '/')}")
 
-    def files_left(self, own_folder: str) -> list[bytes]:
+    def files_left(self, own_folder: str = "\0") -> list[bytes]:
         """What was written or removed since the last call, other than in a test's own folder."""
         left = []
         for path, existed in self._written.items():

@@ -53,7 +53,7 @@ class Channel:
 
 
 def serve_by_forking(site: Site, channel: Channel, tidy: Callable[[], None]) -> tuple[Job, int] | None:
-    """Returns a job and its journal in each child, and None in the server when the controller is done with it."""
+    """Returns a job and its journal in each child, and None in the server once it is dismissed."""
     adopt_orphans()
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])  # so that it can be waited for
     supervisor = Supervisor(site, channel.heartbeat)

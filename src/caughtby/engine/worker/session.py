@@ -111,7 +111,7 @@ class Session:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None]:
-        early_config.known_args_namespace.cov_source = []  # pytest-cov starts here, and would gate on coverage
+        early_config.known_args_namespace.cov_source = []  # or pytest-cov would start here
         return (yield)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -162,12 +162,12 @@ class Session:
         if failed := self._end(item, failed_before):
             self.fail(failed)
             if self._position < job.recheck or (job.change and self._seconds < QUICK):
-                self._to_recheck.append((item, failed, self._seconds, self.properties.failed_at))
+                self._to_recheck.append((item, failed, self._seconds, self.properties.examples.failed_at))
             if job.stop_at_first:
                 self._recheck_all()
                 self.abandon(session)
                 return result
-        self.end.cut_short += [self.current] * self.properties.cut_short
+        self.end.cut_short += [self.current] * self.properties.examples.cut_short
         self.ran(item)
         self._position += 1
         return result
@@ -204,12 +204,12 @@ class Session:
         return item.session.testsfailed
 
     def _end(self, item: pytest.Item, failed_before: int) -> Failed | None:
-        self.end.diverged |= self.properties.diverged
+        self.end.diverged |= self.properties.examples.diverged
         if item.session.testsfailed == failed_before:
             return None
         failed = self._describe(self.current, self._text)
         failed.in_teardown = self._in_teardown
-        if self.properties.used:  # Hypothesis has already tried it twice
+        if self.properties.examples.used:  # Hypothesis has already tried it twice
             failed.steady = "Flaky" not in type(self._error).__name__
         failed.steady |= self.current in self.steady and self._seconds >= QUICK
         return failed

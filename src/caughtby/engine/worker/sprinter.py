@@ -39,7 +39,7 @@ class Sprinter:
         for name in dict.fromkeys([*recent, *sprint.tests]) if not failed else ():
             item, host.end.diverged = host.by_name[name], False
             if (failed := host.run_aside(item)) and not host.end.diverged:
-                host.recheck(item, failed, 0, host.properties.failed_at)
+                host.recheck(item, failed, 0, host.properties.examples.failed_at)
             if failed or not self._left_clean([] if sprint.change.redos else [name]):
                 break
             passed.append(name)

@@ -1,4 +1,4 @@
-"""A digest of what a test's strategies will draw. A mutant can change that, through a constant that they use."""
+"""A digest of what a test's strategies will draw, which a mutant can change through a constant."""
 
 import enum
 import hashlib
@@ -16,7 +16,7 @@ _DERIVED = re.compile(
 
 
 def fingerprint(strategies: dict[str, Any], tree: str) -> tuple[bytes, list[object]]:
-    """The digest, and the objects that the strategies hold, in an order that is the same for the same digest."""
+    """The digest, and the objects that the strategies hold, in an order that the digest fixes."""
     digest, seen = hashlib.blake2b(digest_size=12), dict[int, object]()
     pending: list[object] = [strategies]
     while pending:

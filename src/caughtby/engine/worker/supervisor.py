@@ -34,9 +34,11 @@ class Supervisor:
         self.journal = os.open(site.journal, flags)
         self._offset = 0
         self._usual: dict[str, float] = {}
+        self._slowest = 0.0  # for a test that only the mutant has
 
     def supervise(self, child: Child, job: Job) -> Report:
-        self._usual = job.usual or self._usual
+        if job.usual:
+            self._usual, self._slowest = job.usual, max(job.usual.values())
         lines: list[bytes] = []
         meter, breach, code = None, None, None
         try:
@@ -46,7 +48,7 @@ class Supervisor:
                 if news := self._read():
                     meter.restart()
                 lines += news
-                breach = meter.check(job, self._usual.get(_current_test(lines), self._usual.get("", 0)))
+                breach = meter.check(job, self._usual.get(_current_test(lines), self._slowest))
         finally:
             _end_family(child, meter, running=code is None)
         lines += self._read()
@@ -102,7 +104,7 @@ def _describe_exit(code: int) -> str:
 
 
 class _Meter:
-    """Counts work done and time spent waiting, never time on the clock, which a busy machine would stretch."""
+    """Counts work and waiting, never time on the clock, which a busy machine would stretch."""
 
     def __init__(self, pid: int) -> None:
         self._process = psutil.Process(pid)

@@ -9,7 +9,7 @@ import sysconfig
 import threading
 import time
 import zlib
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from importlib.machinery import ModuleSpec
@@ -20,14 +20,14 @@ import msgspec
 import psutil
 import pytest
 
-from caughtby.engine.protocol import SHARED, Observed, Site, Survey, Trace
+from caughtby.engine.protocol import Observed, Site, Survey, Trace
+from caughtby.engine.worker.access import AccessTimes
 from caughtby.engine.worker.failures import printable
 from caughtby.engine.worker.loading import around_imports, collector_paused
-from caughtby.engine.worker.namespaces import Steps, describe_namespaces
 from caughtby.engine.worker.preload import ImportLog
-from caughtby.engine.worker.watch import Watch, namespace_of, project_path
+from caughtby.engine.worker.startup import Startup
+from caughtby.engine.worker.watch import namespace_of, project_path
 from caughtby.engine.worker.watched import WatchedSession, scope_of
-from caughtby.layout import walk
 from caughtby.outcome import Case
 
 _KINDS = {"unit", "property", "boundary", "golden"}
@@ -37,14 +37,13 @@ _CHANCE = re.compile(
     rb"|urandom|getpid|SystemRandom|(Random|RandomState|default_rng)\(\)",
     re.MULTILINE,
 )
-_IMPORT = re.compile(rb"^.*import[^(\n]*(?:\([^)]*)?|['\"][\w.]+['\"]", re.MULTILINE)
-_clock = time.perf_counter  # tests may freeze time
+_clock, _cpu_clock = time.perf_counter, time.process_time  # tests may freeze time
 
 
 class SurveySession(WatchedSession):
     def __init__(self, site: Site) -> None:
-        self._began = _clock()
-        self._access = _AccessTimes(site.tree)
+        self._began = _cpu_clock()
+        self._access = AccessTimes(site.tree)
         self._imports = ImportLog(site)
         super().__init__(site)
         around_imports(self._importing)
@@ -58,79 +57,40 @@ class SurveySession(WatchedSession):
         self._process = psutil.Process()
         self._in_library = False
         self._by_all: set[str] = set()
-        self._steps = Steps(self.recorder.marks)
-        self.recorder.mark_through(self._steps)
-        self._collecting = ""  # the test file whose own code is running
-        self._test_files: set[str] = set()
-        self._import_watch: Watch | None = None
-        self._sharing: set[str] = set()  # test files whose import changed what other tests see
+        self._startup = Startup(site, self.recorder, self._survey, self._take)
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, object, object]:
-        path = self._relative(collector.path)
-        if not isinstance(collector, pytest.Module | pytest.Class) or path in self.site.sources:
-            return (yield)
-        self._test_files.add(path)
-        with self._charged_to(path), self._steps.apart(ignoring=True):
-            return (yield)
+    def pytest_addhooks(self, pluginmanager: pytest.PytestPluginManager) -> None:
+        pluginmanager.register(self._startup)
 
     @contextmanager
     def _importing(self, spec: ModuleSpec) -> Iterator[None]:
         self._imports.note(spec)
         origin = spec.origin or ""
-        path, is_library = self._relative(origin), not origin.startswith(self.site.tree)
-        if (is_library and self._in_library) or (self._collecting and path == self._collecting):
-            yield
-            return
+        is_library = not origin.startswith(self.site.tree)
         with ExitStack() as stack:
-            stack.callback(setattr, self, "_in_library", self._in_library)
-            self._in_library = is_library
-            if self.names and is_library and hasattr(self, "watch"):
-                stack.enter_context(self.watch.overlooking())
-            elif not self.names:
-                if self._collecting:
-                    stack.enter_context(self._charged_to(""))
-                stack.enter_context(self._steps.apart(ignoring=False))
-                if path in self.site.sources:
-                    self._steps.note_handlers(path, self.site.tree)
-            if is_library:
-                stack.enter_context(collector_paused())
+            if not (is_library and self._in_library):
+                stack.callback(setattr, self, "_in_library", self._in_library)
+                self._in_library = is_library
+                if not self.names:
+                    stack.enter_context(self._startup.importing(self.site.relative(origin)))
+                elif is_library and hasattr(self, "watch"):
+                    stack.enter_context(self.watch.overlooking())
+                if is_library:
+                    stack.enter_context(collector_paused())
+                    stack.callback(self._charge_library, _cpu_clock())
             yield
 
-    @contextmanager
-    def _charged_to(self, path: str) -> Iterator[None]:
-        outer = self._collecting
-        self._switch(path)
-        try:
-            yield
-        finally:
-            self._switch(outer)
-
-    def _switch(self, path: str) -> None:
-        trace, ending, self._collecting = self._take(), self._collecting, path
-        (self._survey.importing.setdefault(ending, Trace()) if ending else self._survey.startup).update(trace)
-        with self.recorder.paused():
-            watch = self._import_watch = self._import_watch or Watch(self.site.tree, self._test_files)
-            changed = any(watch.changes({SHARED}, self.recorder.files_left("\0"), importing=True))
-            if ending and changed and trace.hits:
-                self._sharing.add(ending)
-            if not ending:
-                watch.cover_modules()
+    def _charge_library(self, began: float) -> None:
+        self._survey.library_seconds += 0 if self.names else _cpu_clock() - began
 
     def collected(self, session: pytest.Session) -> None:
         self._imports.mark("collected")
-        self._survey.startup.update(self._take())
-        self._import_watch = None
-        self.recorder.mark_through(None)
-        self._survey.steps, self._survey.loose = self._steps.hits, self._steps.loose
-        self._survey.startup_seconds = _clock() - self._began
-        self._survey.loaded = self._project_modules()
-        with self.recorder.paused():
-            tree, sources = self.site.tree + os.sep, set(self.site.sources)
-            self._survey.namespaces = describe_namespaces(tree, sources, self._steps)
-            self._survey.private = self.recordings.private = self._private_test_files(session)
-            shared = self._survey.loaded - self._survey.private
-            self._shared_chance = any(_mentions_chance(Path(self.site.tree, path)) for path in shared)
+        survey = self._survey
+        survey.startup_seconds, survey.loaded = _cpu_clock() - self._began, self._project_modules()
+        self._startup.finish({self.site.relative(item.path) for item in session.items})
+        self.recordings.private = survey.private
+        shared = (Path(self.site.tree, path) for path in survey.loaded - survey.private)
+        self._shared_chance = any(map(_mentions_chance, shared))
         super().collected(session)
         self.recorder.take()
 
@@ -195,7 +155,7 @@ class SurveySession(WatchedSession):
         if changes:
             self.properties.recordings.pop(name, None)
         if name in self.properties.recordings:
-            observed.replay_seconds = seconds - self._call_seconds + self.properties.body_seconds
+            observed.replay_seconds = seconds - self._call_seconds + self.properties.examples.body_seconds
         self._survey.tests.append(observed)
         if seconds > 0.02 or len(self._survey.tests) == 1:
             with self.recorder.paused():
@@ -205,8 +165,7 @@ class SurveySession(WatchedSession):
         survey = self._survey
         closing = self._take()
         survey.startup.update(closing)
-        # Threads and subprocesses of the start-up belong to no statement either.
-        survey.loose |= closing.hits | survey.startup.hits.difference(*survey.steps.values())
+        survey.loose |= closing.hits
         self._note_unseen_reads()
         with self.recorder.paused():
             survey.startup.reads |= {printable(f"file:{path}") for path in self._by_all}
@@ -225,22 +184,7 @@ class SurveySession(WatchedSession):
             self.recordings.steady = {test.case.id for test in survey.tests if not test.chancy}
             self.recordings.examples = self.properties.recordings
             Path(self.site.recordings).write_bytes(msgspec.msgpack.encode(self.recordings))
-        for path in survey.importing.keys() - (survey.private - self._sharing):
-            survey.loose |= survey.importing[path].hits
-            survey.startup.update(survey.importing.pop(path))
         self.end.survey = survey
-
-    def _private_test_files(self, session: pytest.Session) -> set[str]:
-        """Going by the words of the project's import statements and of strings like module names, which errs on the safe side."""
-        files = [Path(self.site.tree, path) for path in self._survey.loaded]
-        text = b"\n".join(file.read_bytes() for file in files if file.is_file())
-        imported = set(re.findall(rb"\w+", b" ".join(_IMPORT.findall(text))))
-        with_tests = (
-            {self._relative(path) for path in {item.path for item in session.items}}
-            & self._test_files
-            & self._survey.loaded
-        )
-        return {path for path in with_tests if os.fsencode(Path(path).stem) not in imported}
 
     def _take(self) -> Trace:
         trace = self.recorder.take()
@@ -261,7 +205,7 @@ class SurveySession(WatchedSession):
 
     def _case(self, item: pytest.Item, seconds: float) -> Case:
         kinds = {mark.name for mark in item.iter_markers()} - _NOT_KINDS
-        if self.properties.used and _KINDS.isdisjoint(kinds):
+        if self.properties.examples.used and _KINDS.isdisjoint(kinds):
             kinds.add("property")
         doc = item.obj.__doc__ if isinstance(item, pytest.Function) else None
         return Case(
@@ -270,7 +214,7 @@ class SurveySession(WatchedSession):
             _line_of(item),
             tuple(sorted(kinds)),
             printable(doc.strip().partition("\n")[0]) if isinstance(doc, str) else "",
-            generated=self.properties.used,
+            generated=self.properties.examples.used,
             skipped=self.names[item] in self.end.skipped[-1:],
             seconds=seconds,
         )
@@ -285,35 +229,3 @@ def _line_of(item: pytest.Item) -> int:
 @cache
 def _mentions_chance(path: Path) -> bool:
     return path.is_file() and bool(_CHANCE.search(path.read_bytes()))
-
-
-class _AccessTimes:
-    """Tells which files of the copy were read, by anyone, where the file system keeps access times."""
-
-    def __init__(self, tree: str) -> None:
-        self._files = {
-            path: entry.path for path, entry in walk(Path(tree)) if entry.is_file(follow_symlinks=False)
-        }
-        self._works = False
-        for file in self._files.values():
-            self._reset(file)
-        for file in self._files.values():
-            if os.path.getsize(file):
-                with open(file, "rb") as sample:
-                    sample.read(1)
-                self._works = os.stat(file).st_atime > 1
-                self._reset(file)
-                break
-
-    def read_since_last(self) -> set[str]:
-        read = set()
-        for path, file in self._files.items():
-            if not self._works or not os.path.exists(file):
-                read.add(path)
-            elif os.stat(file).st_atime > 1:
-                read.add(path)
-                self._reset(file)
-        return read
-
-    def _reset(self, file: str) -> None:
-        os.utime(file, ns=(10**9, os.stat(file).st_mtime_ns))

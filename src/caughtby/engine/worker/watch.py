@@ -1,7 +1,7 @@
 """Notices when a test leaves state behind for later tests, and digests what it left.
 
-Running only the tests that reach a mutant is sound only while tests do not talk to each other. They can, through
-anything that the project's modules or a wide fixture hold, and through the process itself.
+Running only the tests that reach a mutant is sound only while tests do not talk to each other. They can,
+through anything that the project's modules or a wide fixture hold, and through the process itself.
 """
 
 import functools

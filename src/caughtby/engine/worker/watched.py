@@ -1,6 +1,5 @@
 """Sessions in a probed copy, which follow what the tests run, read and leave behind."""
 
-import os
 from collections.abc import Generator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from importlib.machinery import ModuleSpec
@@ -60,7 +59,7 @@ class WatchedSession(RecordedSession):
 
     def collected(self, session: pytest.Session) -> None:
         with self.recorder.paused():
-            self._files = {item: self._relative(item.path) for item in session.items}
+            self._files = {item: self.site.relative(item.path) for item in session.items}
             self.watch = Watch(self.site.tree, self.recordings.private)
             self.cover_parameters(session.items)
             holders: list[dict[Any, Any]] = [
@@ -73,7 +72,7 @@ class WatchedSession(RecordedSession):
                 item for names in holders for key, item in names.items() if _may_be_the_projects(key, item)
             ]
             self.watch.cover(SHARED, [self._additions.found, *held])
-            self.recorder.files_left("\0")
+            self.recorder.files_left()
 
     def cover_parameters(self, items: list[pytest.Item]) -> None:
         for item in items:
@@ -81,7 +80,7 @@ class WatchedSession(RecordedSession):
                 self.watch.cover(self._files[item], item.callspec.params.values())
 
     def left_behind(self, item: pytest.Item) -> tuple[set[str], set[str], bool]:
-        """The scopes that a test could see, those that it changed, and whether it filled a functools cache."""
+        """The scopes that a test could see, those it changed, and whether it filled a functools cache."""
         with self.recorder.paused():
             self._additions.refresh()
             sees = self.watch.visible_from([self._files[item], *self.fixtures])
@@ -112,9 +111,6 @@ class WatchedSession(RecordedSession):
     def pytest_fixture_post_finalizer(self, fixturedef: pytest.FixtureDef[Any]) -> None:
         if fixturedef.scope != "function":
             self.watch.drop(scope_of(fixturedef))
-
-    def _relative(self, path: str | os.PathLike[str]) -> str:
-        return os.fspath(path).removeprefix(self.site.tree + os.sep).replace(os.sep, "/")
 
 
 def _may_be_the_projects(key: object, value: object) -> bool:

@@ -1,6 +1,7 @@
 """Holds pytest and the project's libraries, but nothing of the project, and forks the servers.
 
-It also outlives the controller for a moment, however that ends, to stop every process and remove the scratch files.
+It also outlives the controller for a moment, however that ends, to stop every process and remove the
+scratch files.
 """
 
 import gc
