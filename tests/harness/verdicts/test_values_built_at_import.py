@@ -38,7 +38,7 @@ def test_value_taken_by(situation, taker):
     ("path", "text"),
     [
         ("front.py", "from calc import *"),
-        ("front.py", "import calc\nglobals().update(vars(calc))"),
+        ("front.py", "import calc\nglobals().update(vars(calc))  # pragma: no mutate"),
         ("tests/front.py", "from calc import LOW"),
     ],
     ids=["star_import", "whole_namespace", "test_helper"],
