@@ -37,6 +37,12 @@ class Sighting(NamedTuple):
         return not self.telling or 10 * distance(self.yours, self.suspect) <= distance(self.yours, self.base)
 
 
+class Departure(NamedTuple):
+    test: str
+    yours: Call
+    expected: Call
+
+
 class Match(NamedTuple):
     functions: frozenset[str]  # where the suspect's mistake arises
     example: Sighting
@@ -73,12 +79,21 @@ def differs(one: Call, other: Call) -> bool:
     return distance(one, other) > (_COARSE_ROUNDING if one.coarse or other.coarse else _ROUNDING)
 
 
-def departures(yours: Behaviour, base: Behaviour) -> Iterator[tuple[str, Call, Call]]:
-    """The calls that the two answer differently, each with its test."""
+def departures(yours: Behaviour, base: Behaviour) -> Iterator[Departure]:
+    """The calls that the two answer differently."""
     for test, recording in yours.items():
         for key, call in recording.calls.items() if test in base else ():
             if (expected := base[test].calls.get(key)) and differs(call, expected):
-                yield test, call, expected
+                yield Departure(test, call, expected)
+
+
+def sources_of_trouble(yours: Behaviour, base: Behaviour, tests: set[str]) -> Iterator[Departure]:
+    """The departures in the innermost functions. A lost refusal there hides no wrong answer above."""
+    found = [departure for departure in departures(yours, base) if departure.test in tests]
+    for refused in (False, True):
+        alike = [departure for departure in found if departure.expected.raised == refused]
+        homes = innermost((departure.yours.function for departure in alike), base)
+        yield from (departure for departure in alike if departure.yours.function in homes)
 
 
 def obscurity(call: Call, expected: Call) -> tuple[bool, int]:

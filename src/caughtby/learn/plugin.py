@@ -162,12 +162,9 @@ class _Recorder:
     ) -> tuple[str, str]:
         name = function.partition("::")[2]
         given = args[name.endswith(".__init__") :]  # the object is not made yet
-        flat = Flattened(self._is_own, self._history)
+        # The state that an object has reached inside another call depends on how that one is written.
+        flat = Flattened(self._is_own, self._history, plain=nested)
         flat.add((given, kwargs))
-        if (
-            nested and flat.stateful
-        ):  # what became of such an argument on the way depends on the caller's style
-            return "", ""
         key = fingerprint((function, nested, flat.digest()))
         for own in () if nested else (*flat.own, *args[: len(args) - len(given)]):
             self._remember(own, key)
@@ -176,7 +173,7 @@ class _Recorder:
 
     def _note(self, function: str, key: str, shown: str, result: object, arguments: object) -> None:
         with self._describing():
-            flat = Flattened(self._is_own)
+            flat = Flattened(self._is_own, {})
             flat.add(result)
             for own in flat.own if not self._stack else ():
                 self._remember(own, key)

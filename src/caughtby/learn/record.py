@@ -31,6 +31,8 @@ class Recorder:
     def record(
         self, versions: Sequence[tuple[Edit, ...]], cases: Sequence[Case], *, thorough: bool
     ) -> list[Behaviour]:
+        if not cases or not versions:
+            return [{} for _ in versions]
         keys = [(edits, tuple(cases), thorough) for edits in versions]
         new = [key for key in dict.fromkeys(keys) if key not in self._known]
         with tempfile.TemporaryDirectory(prefix="caughtby-learn-") as folder:

@@ -21,14 +21,20 @@ def fingerprint(data: object) -> str:
     return blake2b(repr(data).encode(errors="backslashreplace"), digest_size=12).hexdigest()
 
 
+class Stateful(Exception):
+    """Plain data was asked for."""
+
+
 class Flattened:
     """How a learner's class keeps its state is the learner's affair, so its objects go by their history."""
 
-    def __init__(self, is_own: Callable[[object], bool], history: Mapping[int, str] | None = None) -> None:
+    def __init__(
+        self, is_own: Callable[[object], bool], history: Mapping[int, str], *, plain: bool = False
+    ) -> None:
         self.leaves: list[Leaf] = []
         self.own: list[object] = []
-        self.stateful = self.coarse = False
-        self._is_own, self._history = is_own, history or {}
+        self.coarse = False
+        self._is_own, self._history, self._plain = is_own, history, plain
         self._seen: set[int] = set()
 
     def digest(self) -> str:
@@ -87,7 +93,8 @@ class Flattened:
         if dataclasses.is_dataclass(value):
             self.add([getattr(value, field.name, None) for field in dataclasses.fields(value)], depth)
             return
-        self.stateful = True
+        if self._plain:
+            raise Stateful
         if self._is_own(value):
             self.own.append(value)
             self.leaves.append(self._history.get(id(value), ""))

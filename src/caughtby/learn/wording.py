@@ -100,7 +100,7 @@ def tell_diagnosis(screen: Screen, diagnosis: Diagnosis, name: Naming) -> Iterat
         yield ""
         which = f" the failure of {some(_names(diagnosis.unexplained))}" * bool(diagnosis.findings)
         yield from screen.wrap(f"No known pitfall matches{which}.", style=BOLD)
-        for call, expected in diagnosis.clues:
+        for _, call, expected in diagnosis.clues:
             yield from _example(screen, call, expected)
 
 
