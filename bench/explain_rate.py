@@ -2,8 +2,9 @@
 
     python bench/explain_rate.py [chapter] [cachetools] [natsort] [--budget S] [--show]
 
-The chapter faces its three hand examples only, and counts the reached survivors that the full suite kills, so a
-test exists for each. The libraries face their whole suites and count every reached survivor, equivalent or not.
+The chapter faces its three hand examples only, and counts the reached survivors that the full suite kills,
+so a test exists for each. The libraries face their whole suites and count every reached survivor, even one
+that no test could catch.
 """
 
 import argparse

@@ -8,11 +8,12 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from caughtby.engine.errand import Errand, ErrandResult
 from caughtby.engine.runner import Engine, Progress
 from caughtby.explain.proposal import Proposal, propose
-from caughtby.explain.records import Change, Effort, Recording, RecordOrder, Search, SearchOrder
+from caughtby.explain.records import Change, Effort, RecordOrder, Search, SearchOrder
 from caughtby.files import SourceFile
 from caughtby.judge.suite import function_id
 from caughtby.mutant import Edit, Mutant
@@ -52,7 +53,7 @@ def find_mutant(settings: Settings, name: str) -> Mutant:
         from caughtby.automatic.generate import generate
 
         with Store(settings.root, enabled=settings.cache) as store:
-            mutants = generate(msgspec.structs.replace(settings, since="", operators="all"), store)
+            mutants = generate(replace(settings, since="", operators="all"), store)
     return select(mutants, [name])[0]
 
 
@@ -97,7 +98,9 @@ def expose(
     """For each survivor of `run`, search for `budget` seconds for a test that would catch it."""
     with TemporaryDirectory(prefix="caughtby-explain-") as temporary:
         folder = Path(temporary)
-        recording = _record(engine, settings, run, survivors, folder)
+        recording = folder / "recording.json"
+        if trouble := _record(engine, settings, run, survivors, recording):
+            return [Exposure(Effort(), trouble=trouble)] * len(survivors)
         orders = [
             SearchOrder(
                 answer=str(folder / f"search-{number}.json"),
@@ -112,7 +115,12 @@ def expose(
             for number, mutant in enumerate(survivors)
         ]
         spare = 3 * budget + 20 * settings.timeout + 120  # shrinking, hangs and imports come on top
-        results = engine.run_errands([_errand(order, (), spare) for order in orders], "Searching")
+        errands = [
+            # The twins load changed files from memory, but must be able to find those that a patch adds.
+            replace(_errand(order, (), spare), edits=tuple(e for e in mutant.edits if not e.file.text))
+            for order, mutant in zip(orders, survivors, strict=True)
+        ]
+        results = engine.run_errands(errands, "Searching")
         searches = [_read(Path(order.answer)) for order in orders]
 
     exposures, errands = [], []
@@ -126,21 +134,20 @@ def expose(
     return [_tried(found, next(trials), next(trials)) if found.proposal else found for found in exposures]
 
 
-def _record(engine: Engine, settings: Settings, run: Run, survivors: Sequence[Mutant], folder: Path) -> Path:
+def _record(engine: Engine, settings: Settings, run: Run, survivors: Sequence[Mutant], answer: Path) -> str:
+    """Returns what went wrong, if anything."""
     reaching = {test for mutant in survivors for test in run.outcomes[mutant.id].reached_by}
     usable = [case for case in run.tests if not case.skipped]
     chosen = _quickest([case for case in usable if case.id in reaching], _WATCHED_SECONDS)
     others = [case for case in usable if case.id not in reaching]
     chosen |= _quickest(others, _OTHER_SECONDS if reaching else _WATCHED_SECONDS, at_least_one=not reaching)
     edited = {edit.file.path for mutant in survivors for edit in mutant.edits}
-    answer = folder / "recording.json"
-    answer.write_bytes(msgspec.json.encode(Recording()))
     order = RecordOrder(
         str(answer), sorted(edited.union(settings.source_files())), sorted({case.path for case in run.tests})
     )
     tests = tuple(case.id for case in run.tests if case.id in chosen)
-    engine.run_errands([_errand(order, tests, 60)], "Recording the tests' calls")
-    return answer
+    [result] = engine.run_errands([_errand(order, tests, 60)], "Recording the tests' calls")
+    return "" if answer.exists() else f"The tests' calls could not be recorded: {_complaint(result)}"
 
 
 def _quickest(cases: list[Case], seconds: float, *, at_least_one: bool = True) -> set[str]:

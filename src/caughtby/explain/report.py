@@ -76,8 +76,8 @@ def _tried(exposure: Exposure, screen: Screen) -> Iterator[str]:
     starts = f"{counted(effort.calls, 'call sequence')} from the tests"
     starts += f" and {effort.invented} made up from signatures" * bool(effort.invented)
     sentences = [
-        f"No test was found. Tried {counted(effort.inputs, 'input')} in {effort.seconds:.1f} s, starting from "
-        f"{starts}; {effort.reaching} ran the changed code."
+        f"No test was found. Tried {counted(effort.inputs, 'input')} in {effort.seconds:.1f} s, "
+        f"starting from {starts}; {effort.reaching} ran the changed code."
     ]
     if effort.unsteady:
         sentences.append(f"Set aside {counted(effort.unsteady, 'difference')} that did not repeat.")

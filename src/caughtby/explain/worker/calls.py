@@ -78,10 +78,10 @@ class CallWriter:
         self._speller, self._spell = speller, spell  # `spell` is also told the parameter's name
 
     def function(self, callee: str, parameters: list[inspect.Parameter], values: Mapping[str, Any]) -> Call:
-        """Leaves out an argument that is the default, as the test probably did, and as a mutant may change it."""
+        """Leaves out an argument that is the default: the test probably did, and a mutant may change it."""
         starred = any(p.kind is p.VAR_POSITIONAL and values.get(p.name) for p in parameters)
         required = sum(parameter.default is parameter.empty for parameter in parameters)
-        arguments, options, by_keyword = [], [], False
+        arguments, options, by_keyword = [], list[tuple[str, str]](), False
         for parameter in parameters:
             name, value = parameter.name, values.get(parameter.name, parameter.default)
             if parameter.kind is parameter.VAR_POSITIONAL:

@@ -55,7 +55,7 @@ class Checker:
             draw = "{}.get_state().sum().item()" if "manual_seed" in stand_in else "{}.random()"
             yield self._equal(draw.format(subject), eval(draw.format("value")))
         elif type(value).__module__.partition(".")[0] in sys.stdlib_module_names:
-            if not callable(value) and type(value).__eq__ is not object.__eq__:
+            if not callable(value) and not _compares_by_identity(type(value)):
                 yield self._equal(subject, value)
         else:
             yield from self._object(subject, value, depth)
@@ -117,6 +117,10 @@ def _is_exact(value: Any, depth: int = 0) -> bool:
             len(value) <= _MOST_WRITTEN and depth < 10 and all(_is_exact(item, depth + 1) for item in items)
         )
     return type(value) in _SCALARS
+
+
+def _compares_by_identity(kind: type) -> bool:
+    return not any("__eq__" in vars(base) for base in kind.__mro__[:-1])
 
 
 def _is_floats(value: Any) -> bool:

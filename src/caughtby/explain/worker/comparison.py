@@ -1,5 +1,6 @@
 """Runs a scenario on both versions, and tells a real difference from chance."""
 
+import time
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -20,6 +21,11 @@ class Comparison:
         self._before = Version(tree, originals, preamble, order.memory, order.fork)
         self._after = replace(self._before, texts={change.path: change.mutated for change in order.changes})
         self._original, self._mutant = Twin(self._before), Twin(self._after)
+        self._confirming = 0.0
+
+    def clock(self) -> float:
+        """Seconds of work, here and in the twins, so that a busy machine searches as far as an idle one."""
+        return time.process_time() + self._original.spent + self._mutant.spent + self._confirming
 
     def close(self) -> None:
         self._original.close()
@@ -72,6 +78,7 @@ class Comparison:
                     return finding
                 shown = original.ask(script.preamble, self._patience, "show", script, finding.subject)
                 return replace(finding, original=shown)
+        self._confirming += original.spent + mutant.spent
         self._effort.unsteady += 1
         return None
 

@@ -1,7 +1,7 @@
 """Watches the tests call the project, and writes the calls down as scenarios.
 
-Only the outermost call is written, as that is the one that a test can make. If its arguments cannot be written
-as source, the calls that it makes in turn take its place.
+Only the outermost call is written, as that is the one that a test can make. If its arguments cannot be
+written as source, the calls that it makes in turn take its place.
 """
 
 import enum
@@ -79,7 +79,7 @@ class Recorder:
             if story.lines and alike[ran := frozenset(story.lines)] < _MOST_ALIKE:
                 seed = _seed(story)
                 alike[ran] += seeds.setdefault(tuple(step.code for step in seed.steps), seed) is seed
-        moves = defaultdict(list)
+        moves: dict[str, list[Step]] = defaultdict(list)
         for (kind, _), steps in self._moves.items():
             moves[kind] += steps.values()
         tree = self._project.tree
@@ -148,7 +148,7 @@ class Recorder:
                 call = self._writer.function(self._speller.spell(owner), parameters, values)
                 made = self._add(call, owner.__name__)
                 return made if name == "__new__" else self._track(first, made)
-            receiver = self._argument(owner.__name__, first)
+            receiver = self._named(owner.__name__, first)
             return self._add(
                 self._writer.method(receiver, name, role, parameters, values), "result", receiver, name
             )
@@ -178,11 +178,14 @@ class Recorder:
 
     def _argument(self, name: str, value: object) -> str:
         try:
-            text = self._speller.spell(value)
+            return self._named(name, value)
         except Unspellable:
-            if not callable(value) or name[:1].isupper():  # a receiver goes by its class's name
+            if not callable(value):
                 raise
             return _ANY_FUNCTION
+
+    def _named(self, name: str, value: object) -> str:
+        text = self._speller.spell(value)
         if _has_identity(value) and not callable(value) and text.endswith(")"):
             return self._track(value, self._add(Call(text), name))  # later calls may see it changed
         if not any(map(hint_of, names_in(text))):
@@ -212,7 +215,7 @@ class Recorder:
             self._stories |= {known.name: story for known in other.steps.values() if known.name}
             other.lines.clear()
         story.steps[number], self._stories[name] = step, story
-        if used == [receiver] and receiver in self._kinds:
+        if used == [receiver] and receiver in self._kinds and method not in ("__enter__", "__exit__"):
             moves = self._moves[self._kinds[receiver], method]
             if len(moves) < _MOST_MOVES:
                 move = replace(step, code=substitute(step.code, {receiver: RECEIVER}))

@@ -2,7 +2,7 @@
 
 import os
 import sys
-import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from itertools import count
@@ -18,7 +18,9 @@ from caughtby.explain.worker.twin import Outside, Unusable
 from caughtby.explain.worker.variation import Varier
 from caughtby.files import write_atomically
 
-_BATCH = 60
+_BATCH = 6
+_WANDERING = 16
+_LONGEST_KEPT = 600  # characters in a step
 _QUICK = 0.2  # seconds that the original gets for any input
 _LEAST_SHRINKING = 3.0  # seconds
 
@@ -31,10 +33,13 @@ class Searcher:
         self._effort, self._target = self._search.effort, Target(order.changes)
         self._comparison = Comparison(order, tree, self._recording.preamble, self._effort)
         self._corpus: list[Scenario] = []
+        # The latest inputs that the code accepted, so that changes can add up without running new lines.
+        self._recent: deque[Scenario] = deque(maxlen=_WANDERING)
         self._paths: set[frozenset[tuple[str, int]]] = set()
         self._reached = False
         self._allowance = _QUICK
-        self._started = time.monotonic()
+        self._clock = self._comparison.clock
+        self._started = self._clock()
 
     def run(self) -> None:
         with closing(self._comparison):
@@ -45,11 +50,7 @@ class Searcher:
     def _hunt(self) -> None:
         budget, tried = self._order.budget, set()
         for steps, is_seed in self._scenarios():
-            if self._effort.inputs == 0 and is_seed:  # importing the project is not searching
-                with suppress(Unusable):
-                    self._comparison.observe(steps, self._order.patience)
-                self._started = time.monotonic()
-            elif time.monotonic() - self._started > budget:
+            if self._clock() - self._started > budget:
                 return
             if steps in tried:
                 continue
@@ -70,24 +71,26 @@ class Searcher:
             self._effort.invented += seed.invented
             self._effort.calls += not seed.invented
             yield seed.steps, True
-            if self._corpus and time.monotonic() - self._started > self._order.budget / 3:
+            if self._corpus and self._clock() - self._started > self._order.budget / 3:
                 break
-        corpus = self._corpus
-        corpus += [] if corpus else [seed.steps for seed in seeds]
+        self._corpus = self._corpus or [seed.steps for seed in seeds]
         varier = Varier(self._recording, self._target.constants)
-        for number in count(self._order.seed << 32) if corpus else ():
-            yield from ((steps, False) for steps in varier.batch(tuple(corpus), number, _BATCH))
+        for number in count(self._order.seed << 32) if seeds else ():
+            yield from ((steps, False) for steps in varier.batch(self._starts(), number, _BATCH))
+
+    def _starts(self) -> list[Scenario]:
+        """The corpus and the recent inputs, with about equal weight."""
+        corpus, recent = self._corpus, list(self._recent)
+        return corpus * max(len(recent) // len(corpus), 1) + recent * max(len(corpus) // _WANDERING, 1)
 
     def _try(self, steps: Scenario, *, is_seed: bool) -> Finding | None:
-        began = time.monotonic()
+        began = self._clock()
         try:
             script, ran = self._comparison.observe(
                 steps, self._order.patience if is_seed else self._allowance
             )
             if is_seed:
-                self._allowance = min(
-                    max(self._allowance, 3 * (time.monotonic() - began)), self._order.patience
-                )
+                self._allowance = min(max(self._allowance, 3 * (self._clock() - began)), self._order.patience)
             finding = self._comparison.difference(script)
         except Unusable as why:
             self._effort.refused += isinstance(why, Outside)
@@ -95,6 +98,10 @@ class Searcher:
         reaches = self._target.is_reached_by(ran)
         self._effort.inputs += 1
         self._effort.reaching += reaches
+        if not is_seed and any(len(step.code) > _LONGEST_KEPT for step in steps):
+            return finding
+        if reaches and not script.lines[-1].raises:
+            self._recent.append(steps)
         novel = ran not in self._paths and (reaches or not self._reached)
         if (is_seed or novel) and not script.lines[-1].accident:
             if reaches and not self._reached:  # at last: the others only led here
@@ -106,7 +113,7 @@ class Searcher:
 
     def _smallest(self, steps: Scenario, finding: Finding) -> Finding | None:
         findings = [finding]
-        deadline = time.monotonic() + max(self._order.budget / 2, _LEAST_SHRINKING)
+        deadline = self._clock() + max(self._order.budget / 2, _LEAST_SHRINKING)
 
         def still_differs(smaller: Scenario) -> bool:
             with suppress(Unusable):
@@ -116,10 +123,10 @@ class Searcher:
                     return True
             return False
 
-        shrink(steps, still_differs, lambda: time.monotonic() > deadline)
+        shrink(steps, still_differs, lambda: self._clock() > deadline)
         smallest = self._comparison.confirmed(findings[-1], thoroughly=True)
         return smallest or (self._comparison.confirmed(finding, thoroughly=True) if findings[1:] else None)
 
     def _save(self) -> None:
-        self._effort.seconds = time.monotonic() - self._started
+        self._effort.seconds = self._clock() - self._started
         write_atomically(Path(self._order.answer), msgspec.json.encode(self._search))

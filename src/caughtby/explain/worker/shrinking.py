@@ -106,11 +106,13 @@ def _simpler(value: Any) -> Iterator[Any]:
     elif type(value) is float:
         rounded = [round(value, digits) for digits in range(4)] if math.isfinite(value) else []
         yield from (x for x in (0.0, 1.0, 0.5, 2.0, *rounded) if _complexity(x) < _complexity(value))
-    elif isinstance(value, str | bytes):
+    elif isinstance(value, bytes):
+        yield from (text.encode("latin-1") for text in _simpler(value.decode("latin-1")))
+    elif isinstance(value, str):
         yield from (value[:start] + value[end:] for start, end in _cuts(len(value)))
-        for index, letter in enumerate(value if isinstance(value, str) else ""):
+        for index, letter in enumerate(value):
             plainer = "a1"[: "a1".find(letter)] if letter in "a1" else "a1"
-            yield from (f"{value[:index]}{plain}{value[index + 1 :]}" for plain in plainer)  # type: ignore[str-bytes-safe]
+            yield from (f"{value[:index]}{plain}{value[index + 1 :]}" for plain in plainer)
 
 
 def _complexity(number: float) -> tuple[bool, int, float]:

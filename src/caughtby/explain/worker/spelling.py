@@ -147,7 +147,7 @@ class Speller:
             return ""
         if (home := self._project.home(value)) and self._project.is_test(home):
             return self._copy(value)
-        if getattr(builtins, value.__qualname__, None) is value:
+        if value is vars(builtins).get(value.__qualname__):
             return str(value.__qualname__)
         top, dot, rest = value.__qualname__.partition(".")
         home = _PUBLIC_MODULES.get(value.__module__, value.__module__) or ""

@@ -74,7 +74,7 @@ class Stage:
         return Observation(Script(needed_by(codes, self._speller.preamble), tuple(lines)), frozenset(ran))
 
     def challenge(self, script: Script) -> list[Miss]:
-        namespace, misses = self.prepare(script.preamble), []
+        namespace, misses = self.prepare(script.preamble), list[Miss]()
         for number, line in enumerate(script.lines):
             try:
                 value = _run(line.name, line.code, namespace)
@@ -133,7 +133,7 @@ class Stage:
         return Line(step.name, code, checks, self._speller.spell(type(error)), accident, _raising(error))
 
     def _is_meant(self, error: BaseException) -> bool:
-        """Whether it comes from a `raise` in the project. An `assert` says that the input should not occur."""
+        """Whether it comes from a `raise` in the project. An `assert` says that the input cannot occur."""
         last = error.__traceback__
         while last and last.tb_next:
             last = last.tb_next

@@ -26,7 +26,7 @@ class Target:
         return self._on_import or not self._changed.isdisjoint(ran)
 
     def choose(self, seeds: Sequence[Seed]) -> list[Seed]:
-        """The nearest that there are: those that run the change, or else its function, its file, or anything."""
+        """The nearest: those that run the change, or else its function, its file, or anything."""
 
         def distance(seed: Seed) -> int:
             ran = {(path, line) for path in self._paths for line in seed.lines.get(path, ())}

@@ -50,6 +50,7 @@ class Twin:
         self._version = version
         self._process: Any = None
         self._imported: set[str] = set()
+        self.spent = 0.0  # seconds of work and sleep, imports aside
 
     def __enter__(self) -> "Twin":
         return self
@@ -92,25 +93,28 @@ class Twin:
     def _exchange(self, seconds: float, method: str, args: tuple[object, ...]) -> Any:
         try:
             self._pipe.send((method, args))
-            self._await(seconds)
-            answer = self._pipe.recv()
+            asleep = self._await(seconds)
+            answer, work = self._pipe.recv()
         except (EOFError, OSError, psutil.Error):
             self.close()
             raise Died("ends the process") from None
+        self.spent += (work + asleep) * (method != "prepare")
         if isinstance(answer, Unusable):
             raise answer
         return answer
 
-    def _await(self, seconds: float) -> None:
-        """Counts work and sleep, but not waiting for a core, which a busy machine would stretch."""
+    def _await(self, seconds: float) -> float:
+        """Counts work and sleep, never waiting for a core. Returns the sleep."""
         tick, asleep, before = 0.02, 0.0, None
         while not self._pipe.poll(tick):
             spent = sum(self._meter.cpu_times()[:2])
             before = spent if before is None else before
             asleep += tick * (self._meter.status() != psutil.STATUS_RUNNING or os.name == "nt")
             if max(spent - before, asleep) > seconds:
+                self.spent += seconds
                 self.close()
                 raise Died(f"still running after {seconds:.1f} s")
+        return asleep
 
 
 def _serve(version: Version, pipe: Any) -> None:
@@ -120,13 +124,14 @@ def _serve(version: Version, pipe: Any) -> None:
     stage, guard = Stage(project, version.preamble), Guard()
     while True:
         method, args = pipe.recv()
-        guard.armed, guard.tripped = method != "prepare", False
+        guard.armed, guard.tripped, began = method != "prepare", False, time.process_time()
         try:
             answer = getattr(stage, method)(*args)
         except (Exception, Refused) as error:
             answer = Unusable(type(error).__name__)
         guard.armed = False
-        pipe.send(Outside() if guard.tripped else None if isinstance(answer, dict) else answer)
+        answer = Outside() if guard.tripped else None if isinstance(answer, dict) else answer
+        pipe.send((answer, time.process_time() - began))
 
 
 def _isolate(version: Version) -> None:

@@ -1,11 +1,12 @@
-"""Has Hypothesis draw scenarios that are a few changes away from known ones."""
+"""Makes scenarios that are a few changes away from known ones."""
 
 import ast
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
-from typing import Any, TypeVar
+from random import Random
+from typing import Any, NamedTuple, TypeVar
 
 from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 from hypothesis import strategies as st
@@ -40,15 +41,43 @@ _FLOATS = (
 _PIECES = (*"aAbZ019 .,-+_/\n\té", "", "10", "1.5", "e5", "ß", "²", "..")
 _ANY_TYPE = ("None", "0", "1", "-1", "0.5", "True", "''", "'a'", "b'a'", "[]", "[1, 2]", "(1,)", "{}")
 _DTYPES = ("int8", "uint8", "int32", "int64", "float16", "float32", "float64", "bool")
-_SIZES = st.integers(0, 4) | st.integers(0, 12) | st.integers(0, 64)
-_INTEGERS = st.integers(-2, 5) | st.integers(-12, 40) | st.integers(-300, 300)
-_FRACTIONS = st.integers(1, 19).map(lambda n: n / 20) | st.integers(-8, 40).map(lambda n: n / 8)
+_NUMPY_INTEGERS = ("uint8", "uint64", "int32")  # they overflow and promote as Python's never do
+_CHAINS = 8  # that share one supply
+_SWEEP = 256
+
+
+class _Supply(NamedTuple):
+    """New values for variations to use."""
+
+    sizes: list[int]
+    integers: list[int]
+    fractions: list[float]
+    floats: list[float]
+    text: str
+
+
+def _several(values: st.SearchStrategy[T]) -> st.SearchStrategy[list[T]]:
+    return st.lists(values, min_size=3, max_size=3, unique=True)
+
+
+_SUPPLIES = st.builds(
+    _Supply,
+    sizes=_several(st.integers(0, 4) | st.integers(0, 12) | st.integers(0, 64)),
+    integers=_several(st.integers(-2, 5) | st.integers(-12, 40) | st.integers(-300, 300)),
+    fractions=_several(st.integers(1, 19).map(lambda n: n / 20) | st.integers(-8, 40).map(lambda n: n / 8)),
+    floats=st.lists(st.floats(-1000, 1000), min_size=1, max_size=1),
+    # st.text() would first spend a second on a table of all Unicode.
+    text=_several(st.integers(0, 0x7F) | st.integers(0x80, 0x2200)).map(
+        lambda points: "".join(map(chr, points))
+    ),
+)
 
 
 class Varier:
     def __init__(self, recording: Recording, constants: Iterable[object]) -> None:
         """`constants` are those near the change, where the boundaries tend to be."""
         self.moves = recording.moves
+        self.numpy = "np" if recording.preamble.get("np") == "import numpy as np" else ""
         self.constants: dict[type, list[Any]] = defaultdict(list)
         for constant in constants:
             self.constants[type(constant)].append(constant)
@@ -60,8 +89,9 @@ class Varier:
         self.seen = {role: list(codes) for role, codes in seen.items()}  # what the tests passed, by role
 
     def batch(self, corpus: Sequence[Scenario], number: int, size: int) -> list[Scenario]:
-        """Hypothesis needs the same choices on offer throughout a run, so the corpus grows between batches."""
+        """Hypothesis supplies the values. Were it to choose the places too, it would mostly repeat itself."""
         drawn: list[Scenario] = []
+        chooser = Random(number)
 
         @seed(number)
         @settings(
@@ -73,24 +103,25 @@ class Varier:
             suppress_health_check=list(HealthCheck),
             verbosity=Verbosity.quiet,
         )
-        @given(st.data())
-        def draw(data: st.DataObject) -> None:
-            variation = _Variation(self, data)
-            steps = variation.pick(corpus)
-            for _ in range(variation.pick((1, 2, 3, 4, 6))):
-                steps = variation.scenario(steps) or steps
-                drawn.append(steps)
+        @given(_SUPPLIES)
+        def draw(supply: _Supply) -> None:
+            variation = _Variation(self, supply, chooser)
+            for steps in chooser.choices(corpus, k=_CHAINS):
+                for _ in range(chooser.choice((1, 1, 2, 3, 4))):
+                    steps = variation.scenario(steps) or steps
+                    drawn.append(steps)
 
         draw()
         return drawn
 
 
 class _Variation:
-    def __init__(self, varier: Varier, data: st.DataObject) -> None:
-        self._varier, self._draw = varier, data.draw
+    def __init__(self, varier: Varier, supply: _Supply, chooser: Random) -> None:
+        self._varier, self._supply, self._chooser = varier, supply, chooser
+        self._neighbours: list[int] = []  # the scenario's other numbers, which the code may compare with
 
     def pick(self, choices: Sequence[T]) -> T:
-        return choices[self._draw(st.integers(0, len(choices) - 1))]
+        return self._chooser.choice(choices)
 
     def scenario(self, steps: Scenario) -> Scenario:
         movable = [step for step in steps if step.kind in self._varier.moves]
@@ -136,6 +167,8 @@ class _Variation:
         ]
         if not slots:
             return steps
+        values = (value_of(part.node) for part in syntax.all_slots([slot for _, slot in slots]))
+        self._neighbours = [value for value in values if type(value) is int]
         index, slot = self.pick(slots)
         self._change(slot)
         return (*steps[:index], replace(steps[index], code=ast.unparse(trees[index])), *steps[index + 1 :])
@@ -149,6 +182,8 @@ class _Variation:
             slot.put(expression(self.pick(seen)))
         elif roll == 15 or value is None:
             slot.put(expression(self.pick(_ANY_TYPE)))
+        elif roll == 14 and type(value) is int and slot.role and self._varier.numpy:
+            slot.put(expression(f"{self._varier.numpy}.{self.pick(_NUMPY_INTEGERS)}({value})"))
         elif value is not NOT_LITERAL:
             slot.put(literal(self._near(value)))
         elif isinstance(node, syntax.Sequence) and (roll > 6 or not parts):
@@ -164,18 +199,20 @@ class _Variation:
         if isinstance(value, bool):
             return not value
         if isinstance(value, int):
-            way = self.pick(range(8))
+            way = self.pick(range(10))
+            if way > 7 and self._neighbours:
+                return self.pick(self._neighbours) + self.pick((0, 1, -1))
             if way < 3:
-                return int(self._draw(_INTEGERS))
+                return self.pick(self._supply.integers)
             if way == 3:
                 return self.pick((0, 1, -1, 2, -value, 2 * value, value // 2, 10 * value))
             return (value if way < 6 else self.pick(numbers)) + self.pick((0, 1, -1, 2, -2))
         if isinstance(value, float):
             way = self.pick(range(8))
             if way < 3:
-                return self._draw(_FRACTIONS)
+                return self.pick(self._supply.fractions)
             if way == 3:
-                return self._draw(st.floats(-1000, 1000))
+                return self.pick(self._supply.floats)
             if way == 4:
                 return self.pick((-value, value / 2, value * 2, value + 1, value - 1))
             return float(self.pick(numbers if way == 5 else _FLOATS))
@@ -188,14 +225,14 @@ class _Variation:
         if way == 0:
             return self.pick((text.upper(), text.lower(), text * 2, text[::-1], text[:1], ""))
         if way == 1:
-            return self._draw(st.text(max_size=6))
+            return self._supply.text[self.pick(range(3)) :]
         pieces = self._varier.constants[str] if way < 4 and self._varier.constants[str] else _PIECES
         piece = "".join(self.pick(pieces) for _ in range(self.pick((1, 1, 2, 4))))
         start = self.pick((0, len(text), self.pick(range(len(text) + 1))))
         return piece if way in (2, 4) else text[:start] + piece + text[start + self.pick((0, 0, 1)) :]
 
     def _reshape(self, node: syntax.Sequence) -> None:
-        items, way = node.elts, self.pick(range(8))
+        items, way = node.elts, self.pick(range(10))
         rows = [item for item in items if isinstance(item, ast.List)]
         if way == 0 and items:
             del items[self.pick(range(len(items)))]
@@ -206,13 +243,17 @@ class _Variation:
         elif way == 3:
             items.append(deepcopy(self.pick(items)) if items else literal(1))
             self._change(Slot(items, len(items) - 1))
+        elif way == 9 and len(items) < _SWEEP and all(type(value_of(item)) is int for item in items):
+            # Code that works item by item meets many values at once.
+            start = self.pick((0, -_SWEEP // 2, -_SWEEP))
+            node.elts = [ast.Constant(number) for number in range(start, start + _SWEEP)]
         else:
-            size = self._draw(_SIZES)
+            size = self.pick((*self._supply.sizes, self.pick(range(1, 5))))
             for resized in rows if rows and way == 4 else [node]:  # the rows of an array keep one length
                 _resize(resized, size)
 
     def _rekey(self, node: ast.Dict) -> None:
-        if node.keys and self.pick((False, True)):
+        if node.keys and self.pick(range(2)) == 1:
             index = self.pick(range(len(node.keys)))
             del node.keys[index], node.values[index]
         else:
