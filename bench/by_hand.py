@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from measure import environment
+
 from caughtby.engine.workspace import copy_project
 
 
@@ -35,9 +37,9 @@ def failing_tests(project: Path, patch: Path | None, pytest_args: Sequence[str])
             "no_shrinking",
             "--hypothesis-seed=0",
         ]
-        environment = os.environ | {"OMP_NUM_THREADS": "1"}
+        variables = environment() | {"OMP_NUM_THREADS": "1"}
         done = subprocess.run(
-            [*command, *pytest_args], cwd=copy, env=environment, capture_output=True, text=True
+            [*command, *pytest_args], cwd=copy, env=variables, capture_output=True, text=True
         )
     reported = (
         line.split(" ", 1)[1] for line in done.stdout.splitlines() if line.startswith(("FAILED ", "ERROR "))

@@ -16,17 +16,22 @@ class Measurement:
     peak_mib: float  # 0 unless weighed
 
 
+def environment() -> dict[str, str]:
+    """As on a developer's machine, whatever this one is."""
+    return {
+        name: value for name, value in os.environ.items() if name not in ("PYTHONDONTWRITEBYTECODE", "CI")
+    }
+
+
 def measure(
     command: list[str], cwd: Path, *, weigh: bool = False, allowed: tuple[int, ...] = (0,)
 ) -> Measurement:
     """Weighing sums proportional set sizes, so shared pages count once. It takes CPU, so it spoils the time."""
-    # As on a developer's machine, whatever this one is.
-    environment = {
-        name: value for name, value in os.environ.items() if name not in ("PYTHONDONTWRITEBYTECODE", "CI")
-    }
     log, peak, started = cwd.parent / "output.log", 0, time.perf_counter()
     with log.open("wb") as output:
-        process = subprocess.Popen(command, cwd=cwd, env=environment, stdout=output, stderr=subprocess.STDOUT)
+        process = subprocess.Popen(
+            command, cwd=cwd, env=environment(), stdout=output, stderr=subprocess.STDOUT
+        )
         while weigh and process.poll() is None:
             peak = max(peak, _weight(process.pid))
             time.sleep(0.1)

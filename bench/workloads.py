@@ -84,8 +84,17 @@ WORKLOADS = {
         "",
         "impl",
         ("impl/spans.py", "impl/buckets.py", "impl/pcg32.py"),
-        ("tests/t5/test_spans.py",),
+        ("tests/t5/test_spans.py", "tests/t5/test_buckets.py", "tests/t5/test_pcg32.py"),
         torch=True,
     ),
     "impl": Workload("", "impl", ("impl",), ("tests/t5",), torch=True),
+}
+
+# Other styles of project, for the audit.
+OTHER_PROJECTS = {
+    "inflection": Workload("inflection==0.5.1", "inflection", ("inflection",), ()),
+    "parse": Workload("parse==1.20.2", "parse.py", ("parse.py",)),
+    "schedule": Workload("schedule==1.2.2", "schedule", ("schedule",), ()),
+    "shortuuid": Workload("shortuuid==1.0.13", "shortuuid", ("shortuuid",), ()),
+    "toolz": Workload("toolz==1.0.0", "toolz", ("toolz/functoolz.py",), ("toolz",)),
 }

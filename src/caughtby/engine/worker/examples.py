@@ -1,7 +1,7 @@
 """Records, replays or cuts short the examples of one property test.
 
-With a fixed seed a test gets the same examples for as long as it passes and rejects the same ones. Drawing them
-costs far more than running them, so the survey records them and mutants replay them.
+With a fixed seed a test gets the same examples for as long as it passes and rejects the same ones. Drawing
+them costs far more than running them, so the survey records them and mutants replay them.
 
 `state` is Hypothesis's StateForActualGivenExecution throughout.
 """

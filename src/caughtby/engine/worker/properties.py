@@ -103,7 +103,7 @@ class Properties:
             if (examples := self.examples.record(state, run, held, self.source_ran)) is not None:
                 self.recordings[self._test] = digest, examples
             return None
-        if job and job.replay and recording and not self._has_new_constants():
+        if job and job.replay and recording and not (job.new_constants and self._has_new_constants()):
             digest, held = self._fingerprint(state)
             if digest == recording[0]:
                 return self.examples.replay(state, recording[1][self.only or slice(None)], held)
