@@ -29,6 +29,8 @@ TESTS = """
     def test_high():
         assert calc.high() > 0
 """
+# A very quick suite is simply run whole, which would hide the faults of the shortcuts that others get.
+BALLAST = {"test_0_ballast.py": "import time\n\ndef test_ballast():\n    time.sleep(0.025)\n"}
 DETECTED, SURVIVED = {"Killed", "Timeout"}, {"Survived", "NoCoverage"}
 
 
@@ -119,6 +121,7 @@ class Situation:
         `caught` maps a mutant to the names of all the tests that fail on it. Returns the matrix by mutant.
         """
         caught = {11: ["test_low"]} if caught is None else caught
+        self.project.write(BALLAST)
         args, original = ("--no-cache", *args), self._text(self.path)
         texts = {edit: original.replace(*_pair(edit)) for edit in (*caught, *missed)}
         scored = self.judge("score", *args, cwd=cwd).values() if score else ()

@@ -247,7 +247,8 @@ def test_cases_made_by_a_hook(situation):
         import calc
 
         def pytest_generate_tests(metafunc):
-            metafunc.parametrize("values", [(calc.low(), calc.high())], ids=["same"])
+            if "values" in metafunc.fixturenames:
+                metafunc.parametrize("values", [(calc.low(), calc.high())], ids=["same"])
     """
     situation.write(tests="def test_low(values):\n    assert values[0] == 11", files={"conftest.py": hook})
     situation.agree(caught={11: ["test_low[same]"]})
