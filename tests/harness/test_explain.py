@@ -146,6 +146,29 @@ def test_arrays_and_a_generator_argument(project):
     assert "np.array([8]" in test and "default_rng(0)" in test and "pytest.approx" in test
 
 
+def test_tensors_and_a_module_with_random_weights(project):
+    source = """
+        import torch
+
+        class Clip(torch.nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.noise = torch.nn.Linear(2, 2)
+
+            def forward(self, x):
+                return x.clamp(max=3) / 7
+    """
+    tests = """
+        import torch
+        from lib import Clip
+
+        def test_shape():
+            assert Clip()(torch.ones(2, 3)).shape == (2, 3)
+    """
+    output = explain(prepare(project, source, tests, "max=3", "max=4"), "m01", "--budget=60")
+    assert "torch.tensor([" in output and "pytest.approx([0.4285" in output
+
+
 def test_a_change_to_an_argument_is_a_difference(project):
     source = "def largest(items):\n    items = list(items)\n    items.sort()\n    return items[-1]\n"
     tests = "from lib import largest\n\ndef test_it():\n    assert largest([1, 2]) == 2\n"
@@ -166,7 +189,7 @@ def test_a_refusal_is_tested_with_raises(project):
 def test_a_mutant_that_hangs_or_dies_is_a_finding(project, fault, shown):
     source = "import os\n\ndef double(n):\n    pass\n    return 2 * n\n"
     tests = "from lib import double\n\ndef test_it():\n    assert double(1) == 2\n"
-    output = explain(prepare(project, source, tests, "pass", fault), "m01", "--timeout=0.5", "--budget=60")
+    output = explain(prepare(project, source, tests, "pass", fault), "m01", "--timeout=0.3")
     assert f"mutant:   {shown}" in output and "assert double(3) == 6" in output
 
 

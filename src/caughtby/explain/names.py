@@ -31,6 +31,23 @@ def names_in(code: str) -> tuple[str, ...]:
     return tuple(node.id for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name))
 
 
+@lru_cache(maxsize=4096)
+def _free_names(code: str) -> frozenset[str]:
+    return frozenset(names_in(code)) - bound_names(ast.parse(code))
+
+
+def bound_names(tree: ast.AST) -> set[str]:
+    """Those that it assigns, defines or takes as parameters, in any scope."""
+    bound = set()
+    for node in ast.walk(tree):
+        match node:
+            case ast.Name(name, ast.Store()) | ast.arg(name):
+                bound.add(name)
+            case ast.ClassDef(name) | ast.FunctionDef(name) | ast.AsyncFunctionDef(name):
+                bound.add(name)
+    return bound
+
+
 def free_name(wanted: str, taken: Container[str]) -> str:
     names = (wanted if number == 1 else f"{wanted}_{number}" for number in count(1))
     return next(
@@ -56,7 +73,7 @@ def needed_by(codes: Iterable[str], preamble: Preamble) -> Preamble:
     needed: set[str] = set()
     waiting = list(codes)
     while waiting:
-        fresh = {name for name in names_in(waiting.pop()) if name in preamble} - needed
+        fresh = (_free_names(waiting.pop()) & preamble.keys()) - needed
         needed |= fresh
         waiting += [preamble[name] for name in fresh]
     return {name: statement for name, statement in preamble.items() if name in needed}

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from caughtby.explain.names import RAISED, free_name, hint_of, is_import, names_in, needed_by, substitute
-from caughtby.explain.records import Check, Finding, Line
+from caughtby.explain.records import Check, Finding, Line, Script
 from caughtby.mutant import Mutant
 
 _WIDTH = 88
@@ -28,7 +28,8 @@ class Proposal(Struct, frozen=True):
 
 
 def propose(finding: Finding, mutant: Mutant) -> Proposal:
-    lines = _readable(_inlined(list(finding.script.lines)), finding.script.preamble)
+    script = _without_numbers(finding.script)
+    lines = _readable(_inlined(list(script.lines)), script.preamble)
     *before, last = lines
     subject = last.checks[0].subject if finding.subject else ""
     body = [text for line in before for text in _statements(line)]
@@ -39,7 +40,7 @@ def propose(finding: Finding, mutant: Mutant) -> Proposal:
         steps = [*body, _assignment(last)]
         body += _statements(last)
 
-    preamble = needed_by(["\n".join(body)], finding.script.preamble | {"pytest": "import pytest"})
+    preamble = needed_by(["\n".join(body)], script.preamble | {"pytest": "import pytest"})
     name = f"test_{_slug(mutant)}"
     parts = [_imports(filter(is_import, preamble.values()))]
     parts += [statement for statement in preamble.values() if not is_import(statement)]
@@ -47,6 +48,37 @@ def propose(finding: Finding, mutant: Mutant) -> Proposal:
     test = "\n\n\n".join(filter(None, parts)) + "\n"
     shown = _double_quoted("\n".join(steps)), _double_quoted(subject)
     return Proposal(*shown, finding.original, finding.mutant, name, test)
+
+
+def _without_numbers(script: Script) -> Script:
+    """A whole suite may have needed `Timer_2`, where this test can say `Timer`."""
+    codes = [*script.preamble.values(), *(line.code for line in script.lines)]
+    taken, plain = {*script.preamble, *(name for code in codes for name in names_in(code))}, {}
+    for name, statement in script.preamble.items():
+        wanted = re.sub(r"_\d+$", "", name)
+        if not is_import(statement) and free_name(wanted, taken) == wanted:
+            plain[name] = wanted
+            taken.add(wanted)
+
+    def renamed(code: str) -> str:
+        return substitute(code, plain) if code else code
+
+    preamble = {
+        plain.get(name, name): re.sub(
+            rf"\b(def|class) {name}\b", rf"\1 {plain.get(name, name)}", renamed(code)
+        )
+        for name, code in script.preamble.items()
+    }
+    lines = [
+        replace(
+            line,
+            code=renamed(line.code),
+            raises=renamed(line.raises),
+            checks=tuple(Check(check.subject, renamed(f"_ {check.claim}")[2:]) for check in line.checks),
+        )
+        for line in script.lines
+    ]
+    return Script(preamble, tuple(lines))
 
 
 def _uses(lines: list[Line]) -> Counter[str]:
@@ -104,7 +136,9 @@ def _assignment(line: Line) -> str:
 
 
 def _laid_out(before: str, code: str, after: str = "") -> str:
-    match ast.parse(code).body:
+    tree = ast.parse(code)
+    code = ast.unparse(tree)
+    match tree.body:
         case [ast.Expr(ast.Call(function, args, keywords))] if len(before + code) > _WIDTH - 8:
             arguments = [ast.unparse(argument) for argument in (*args, *keywords)]
             inside = ", ".join(arguments)

@@ -21,7 +21,7 @@ _FORMS = {
     **{f"__{name}__": f"{{0}} {sign} {{1}}" for name, sign in _OPERATORS.items()},
 }
 _THROUGH_LIBRARY = {"__copy__": "copy", "__deepcopy__": "deepcopy"}
-_CALLED_BY_NAME = ("__call__", "__enter__", "__exit__")
+PAIRED = ("__enter__", "__exit__")  # one alone would be misuse
 _SAMPLES = {
     r"(?i)(list|sequence|iterable|collection)\[str": "['a', 'b']",
     r"(?i)list|sequence|iterable|collection|array": "[1, 2, 3]",
@@ -123,7 +123,7 @@ class CallWriter:
         if name in ("__getstate__", "__reduce__"):
             pickle = self._speller.module("pickle")
             return Call(f"{pickle}.loads({pickle}.dumps({receiver}))")
-        if name.startswith("__") and name not in _CALLED_BY_NAME:
+        if name.startswith("__") and name not in ("__call__", *PAIRED):
             raise Unspellable
         return self.function(receiver if name == "__call__" else f"{receiver}.{name}", parameters, values)
 

@@ -10,7 +10,7 @@ from textwrap import dedent
 from types import CodeType
 from typing import Any
 
-from caughtby.explain.names import substitute
+from caughtby.explain.names import bound_names, substitute
 
 Definition = ast.Lambda | ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 MAX_LINES = 40
@@ -25,22 +25,20 @@ def copy_definition(value: Any, spell: Callable[[object], str]) -> Definition | 
         return None
     if source.count("\n") > MAX_LINES:
         return None
-    own = set()
     for node in ast.walk(tree):
         match node:
             case ast.Nonlocal() | ast.Global():
                 return None
-            case ast.Name(name, ast.Store()) | ast.ClassDef(name):
-                own.add(name)
-            case ast.arg(name):
-                own.add(name)
+            case ast.arg():
                 node.annotation = None
-            case ast.FunctionDef(name) | ast.AsyncFunctionDef(name):
-                own.add(name)
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
                 node.returns = None
+    match tree.body:
+        case [ast.FunctionDef(decorator_list=[ast.Name("staticmethod")]) as function]:
+            function.decorator_list = []
     around = vars(sys.modules[value.__module__]) | _closure(value)
     used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
-    outside = {name: spell(around[name]) for name in sorted(used & around.keys() - own)}
+    outside = {name: spell(around[name]) for name in sorted(used & around.keys() - bound_names(tree))}
     [copy] = ast.parse(substitute(ast.unparse(tree), outside)).body
     definition = copy.value if isinstance(copy, ast.Expr) else copy
     return definition if isinstance(definition, Definition) else None

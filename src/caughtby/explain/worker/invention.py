@@ -7,7 +7,7 @@ from typing import Any
 
 from caughtby.explain.names import RECEIVER, substitute, variable
 from caughtby.explain.records import Recording, Seed, Step
-from caughtby.explain.worker.calls import CallWriter, members, parameters_of, sample_for
+from caughtby.explain.worker.calls import PAIRED, CallWriter, members, parameters_of, sample_for
 from caughtby.explain.worker.project import Project
 from caughtby.explain.worker.spelling import Speller
 
@@ -53,7 +53,7 @@ class Inventor:
         for name, role, function in members(kind):
             with suppress(Exception):
                 private = name.startswith("_") and not name.endswith("__")
-                if private or (name, role) in seen or not (lines := self._lines(function)):
+                if private or name in PAIRED or (name, role) in seen or not (lines := self._lines(function)):
                     continue
                 seen.add((name, role))
                 steps = [constructor]

@@ -21,7 +21,7 @@ from msgspec.structs import replace
 
 from caughtby.explain.names import RECEIVER, hint_of, names_in, substitute, variable
 from caughtby.explain.records import Recording, RecordOrder, Seed, Step
-from caughtby.explain.worker.calls import Call, CallWriter, members, parameters_of
+from caughtby.explain.worker.calls import PAIRED, Call, CallWriter, members, parameters_of
 from caughtby.explain.worker.invention import Inventor, kind_of
 from caughtby.explain.worker.project import Project
 from caughtby.explain.worker.spelling import Speller, Unspellable
@@ -215,7 +215,7 @@ class Recorder:
             self._stories |= {known.name: story for known in other.steps.values() if known.name}
             other.lines.clear()
         story.steps[number], self._stories[name] = step, story
-        if used == [receiver] and receiver in self._kinds and method not in ("__enter__", "__exit__"):
+        if used == [receiver] and receiver in self._kinds and method not in PAIRED:
             moves = self._moves[self._kinds[receiver], method]
             if len(moves) < _MOST_MOVES:
                 move = replace(step, code=substitute(step.code, {receiver: RECEIVER}))

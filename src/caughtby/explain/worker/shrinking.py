@@ -88,6 +88,9 @@ def _simpler_values(tree: ast.Module) -> Iterator[None]:
             if not in_row or type(value) is not int:
                 slot.put(syntax.literal(value))
                 yield
+        if isinstance(node, ast.Tuple) and node.elts:
+            slot.put(node.elts[0])
+            yield
         if isinstance(node, ast.List) and len(node.elts) > 3 and all(map(_is_integer, node.elts)):
             slot.put(syntax.literal(list(range(len(node.elts)))))
             yield

@@ -147,9 +147,9 @@ class Speller:
             return ""
         if (home := self._project.home(value)) and self._project.is_test(home):
             return self._copy(value)
-        if value is vars(builtins).get(value.__qualname__):
-            return str(value.__qualname__)
-        top, dot, rest = value.__qualname__.partition(".")
+        top, dot, rest = str(value.__qualname__).partition(".")
+        if vars(builtins).get(top) is value and not dot:
+            return top
         home = _PUBLIC_MODULES.get(value.__module__, value.__module__) or ""
         found = functools.reduce(
             lambda holder, name: getattr(holder, name, None),

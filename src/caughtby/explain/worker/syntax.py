@@ -90,10 +90,17 @@ def all_slots(slots: list[Slot]) -> Iterator[Slot]:
 
 
 def without_orphans(steps: Scenario) -> Scenario:
-    """Drops the steps that use a variable which no earlier step makes."""
-    made, kept = set(), []
+    """Drops the steps that use a variable which no earlier step makes, or leave what none has entered."""
+    made, entered, kept = set(), list[str](), []
     for step in steps:
+        receiver, leaves, _ = step.code.partition(".__exit__(")
+        if leaves and receiver not in entered:
+            continue
         if all(name in made for name in names_in(step.code) if hint_of(name)):
             made.add(step.name)
+            if leaves:
+                entered.remove(receiver)
+            elif step.code.endswith(".__enter__()"):
+                entered.append(step.code.removesuffix(".__enter__()"))
             kept.append(step)
     return tuple(kept)

@@ -1,6 +1,7 @@
 """Where a mutant lies, and so which of the recorded calls to start from."""
 
 import ast
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from difflib import SequenceMatcher
@@ -9,6 +10,7 @@ from caughtby.explain.records import Change, Seed
 
 Places = set[tuple[str, int]]
 _MOST_SEEDS = 300
+_PRIVATE = re.compile(r"(^|\.)_[A-Za-z]\w*[(.]")
 
 
 class Target:
@@ -37,6 +39,8 @@ class Target:
         distances = [distance(seed) for seed in seeds]
         nearest = min(distances, default=0)
         chosen = [seed for seed, far in zip(seeds, distances, strict=True) if far == nearest]
+        public = [seed for seed in chosen if not any(_PRIVATE.search(step.code) for step in seed.steps)]
+        chosen = public or chosen
         chosen.sort(key=lambda seed: sum(len(step.code) for step in seed.steps))
         return chosen[:: 1 + len(chosen) // _MOST_SEEDS]
 
