@@ -108,6 +108,8 @@ def _read_table(file: Path) -> dict[str, Any]:
         table = {_key(key): value for key, value in table.items()}.get(name, {})
         if not isinstance(table, dict):
             raise UsageError(f"{file}: write the settings under one [tool.caughtby] heading.")
+    if len(set(map(_key, table))) < len(table):
+        raise UsageError(f"{file}: [tool.caughtby] has a setting twice, in two spellings. Remove one.")
     return dict(table)
 
 

@@ -23,6 +23,7 @@ class Baseline:
     reliable: bool = True  # the tests pass with the probes in, so the survey holds
     flaky: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
+    repeated: bool = False  # hosts that started during the first survey know nothing of the last
 
 
 def begin(pool: Pool, habits: Habits, settings: Settings) -> Callable[[], Baseline]:
@@ -45,7 +46,14 @@ def _establish(pool: Pool, lane: Lane, route: Route, settings: Settings) -> Base
             baseline = Baseline(survey)
         else:
             plain = _require_plain_pass(pool, report, replace(job, survey=False, verbose=True))
-            baseline = _after_failed_survey(report, lane.run(route, job), plain)
+            second = lane.run(route, job)
+            if pool.plain_asserts and not _clean_survey(second):  # a test may look at what an assertion says
+                pool.plain_asserts = False
+                lane.close()
+                report, second = second, lane.run(route, job)
+                report = second if _clean_survey(second) else report
+            baseline = _after_failed_survey(report, second, plain)
+            baseline.repeated = True
     if baseline.reliable:
         _require_something_to_judge(baseline.survey, pool, settings)
     return baseline

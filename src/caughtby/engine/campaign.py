@@ -135,6 +135,8 @@ class Campaign:
     @cached_property
     def _court(self) -> Court:
         self._crew.wait([self._baseline], "Running the unmutated tests")
+        if self._baseline.result().repeated:
+            self._crew.restart()
         return convene(self._baseline.result(), self._pool, self._habits, self._settings, matrix=self._matrix)
 
     @cached_property

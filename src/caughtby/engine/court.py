@@ -35,6 +35,7 @@ def convene(baseline: Baseline, pool: Pool, habits: Habits, settings: Settings, 
     survey = baseline.survey
     tests = {test.case.id: test for test in survey.tests}
     habits.tolerate_probes = baseline.reliable
+    habits.has_plugins = survey.has_plugins
     habits.usual = {name: test.case.seconds for name, test in tests.items()}
     # Start-up is long and varies little, so it gets half the allowance of a test.
     forked = max(survey.startup_seconds - survey.library_seconds, 0) / 2 + 0.05

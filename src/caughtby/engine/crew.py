@@ -29,10 +29,13 @@ class Crew:
         """When all is well the hosts get to end their sessions first."""
         if self._pool.stopping.is_set():
             self._threads.shutdown(cancel_futures=True)
-        for lane in self._lanes:
-            lane.close()
+        self.restart()
         self._pool.interrupt()
         self._threads.shutdown(cancel_futures=True)
+
+    def restart(self) -> None:
+        for lane in self._lanes:
+            lane.close()
 
     def lanes(self, wanted: int) -> list[Lane]:
         while len(self._lanes) < min(wanted, self._jobs):

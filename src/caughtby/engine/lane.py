@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from caughtby.engine.pool import Pool, Server
-from caughtby.engine.protocol import Job, Ready, Report, Route, Trace
+from caughtby.engine.protocol import Job, Preload, Ready, Report, Route, Trace
 from caughtby.engine.workspace import Workspace
 from caughtby.mutant import Edit
 
@@ -25,6 +25,7 @@ class Habits:
     """What the survey showed of the tests, for all lanes."""
 
     tolerate_probes: bool = True
+    has_plugins: bool = True
     usual: dict[str, float] = field(default_factory=dict)  # seconds
     startup: dict[Route, float] = field(default_factory=dict)
     write: bool = False  # they change the project, perhaps in ways that the recorder does not see
@@ -43,18 +44,19 @@ class _Station:
 class Lane:
     def __init__(self, pool: Pool, habits: Habits, *, surveying: bool = False) -> None:
         self._pool, self._habits, self._surveying = pool, habits, surveying
-        self._stations: dict[Route, _Station] = {}
+        self._stations: dict[tuple[Route, bool], _Station] = {}
         self.output = ""  # of the last verbose job
 
-    def open(self, route: Route) -> _Station:
+    def open(self, route: Route, *, configured: bool = False) -> _Station:
         """Start a route's server, without waiting for it."""
-        if route not in self._stations:
+        if (route, configured) not in self._stations:
             probed = self._surveying or (route is not Route.SPAWN and self._habits.tolerate_probes)
-            self._stations[route] = _Station(self._pool.workspace(probed=probed, detailed=self._surveying))
-        station = self._stations[route]
+            workspace = self._pool.workspace(route, probed=probed, detailed=self._surveying)
+            self._stations[route, configured] = _Station(workspace)
+        station = self._stations[route, configured]
         if station.server is None:
-            preload = "" if self._surveying else "collected" if route is Route.SWAP else "done"
-            station.server = self._pool.server(station.workspace.site, route, preload)  # type: ignore[arg-type]
+            preload: Preload = "" if self._surveying else "collected" if route is Route.SWAP else "done"
+            station.server = self._pool.server(station.workspace.site, route, preload, configured=configured)
         return station
 
     def host(self) -> Ready:
@@ -71,7 +73,12 @@ class Lane:
     def run(self, route: Route, job: Job, edits: Sequence[Edit] = ()) -> Report:
         if route is Route.SWAP and (refusal := self.host().refusal):
             raise RouteUnavailable(refusal)
-        station = self.open(route)
+        habits = self._habits
+        same_settings = not (job.args or job.verbose) and all(
+            edit.file.path.endswith(".py") for edit in edits
+        )
+        configurable = route is Route.IMPORT and habits.tolerate_probes and not habits.has_plugins
+        station = self.open(route, configured=configurable and same_settings and not self._surveying)
         server, workspace = station.server, station.workspace
         assert server
         if not server.primed:
@@ -103,8 +110,10 @@ class Lane:
         return report
 
     def close(self) -> None:
+        """It can be used again, with new copies."""
         for station in self._stations.values():
             self._shut(station)
+        self._stations.clear()
 
     def _shut(self, station: _Station) -> None:
         if station.server:

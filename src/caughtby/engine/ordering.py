@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from caughtby.engine.reach import Plan, Reach
 
 FEW_EXAMPLES = 12
-_OVERHEAD = 0.001  # seconds that pytest itself spends on a test
+_OVERHEAD = 0.0005  # seconds that pytest itself spends on a test
 _REIMPORT = 0.02
 _TWO_FORKS = 0.02
 _SHORTLIST = 16
@@ -90,7 +90,17 @@ class Ordering:
         recent = self._reach.in_order(list(self._recent[path])[-3:])
         files = [self._reach.tests[name].case.path for name in list(self._recent[path])[-1:]]
         whole = [tuple(self._reach.in_file[file]) for file in files or [self._heaviest_user(path, probes)]]
-        return list(dict.fromkeys(self._reach.prepared(tests) for tests in [recent, *whole] if tests))
+        selections = dict.fromkeys(self._reach.prepared(tests) for tests in [recent, *whole] if tests)
+        return [
+            tests
+            for tests in selections
+            if 3 * self._import_price(tests) < self._import_price(self._reach.names)
+        ]
+
+    def _import_price(self, tests: tuple[str, ...]) -> float:
+        files = {self._reach.tests[name].case.path for name in tests}
+        collected = sum(len(self._reach.in_file[file]) for file in files)
+        return 2 * _TWO_FORKS + _OVERHEAD / 5 * collected + sum(map(self._cost.__getitem__, tests))
 
     def _heaviest_user(self, path: str, probes: range) -> str:
         if path not in self._files:

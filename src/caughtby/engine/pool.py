@@ -10,14 +10,14 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO
 
 import msgspec
 
 from caughtby.engine.cleanup import remove
 from caughtby.engine.importing import plan_imports
 from caughtby.engine.probes import ProbedFile, probe_files
-from caughtby.engine.protocol import Fork, Ready, Report, Route, Site
+from caughtby.engine.protocol import Fork, Preload, Ready, Report, Route, Site
 from caughtby.engine.workspace import Workspace, copy_project
 from caughtby.errors import UsageError
 from caughtby.files import read_source, scratch_folder
@@ -80,7 +80,7 @@ class Pool:
 
     def __init__(self, settings: Settings, sources: list[str], *, plain_asserts: bool) -> None:
         self.stopping = threading.Event()
-        self._settings, self.sources, self._plain_asserts = settings, sources, plain_asserts
+        self._settings, self.sources, self.plain_asserts = settings, sources, plain_asserts
         self._numbers = itertools.count()
         self._lock = threading.Lock()
         self._zygote: subprocess.Popen[bytes] | None = None
@@ -118,7 +118,7 @@ class Pool:
                     files.append(read_source(self.pristine, path))
         self.probes = probe_files(files)
 
-    def workspace(self, *, probed: bool, detailed: bool) -> Workspace:
+    def workspace(self, route: Route, *, probed: bool, detailed: bool) -> Workspace:
         settings, number = self._settings, next(self._numbers)
         folder = os.path.join(self._run, str(number))
         site = Site(
@@ -137,11 +137,11 @@ class Pool:
             tests=settings.tests,
             pytest_args=settings.pytest_args,
             seed=settings.seed,
-            plain_asserts=self._plain_asserts,
+            plain_asserts=self.plain_asserts and route is not Route.SPAWN,
         )
         return Workspace(site, self.probes, detailed=detailed)
 
-    def server(self, site: Site, route: Route, preload: Literal["", "collected", "done"]) -> Server:
+    def server(self, site: Site, route: Route, preload: Preload, *, configured: bool) -> Server:
         if route is Route.SPAWN:
             process = self._launch("spawner", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
             assert process.stdin and process.stdout
@@ -153,7 +153,7 @@ class Pool:
         with self._lock, theirs, suppress(OSError):
             socket.send_fds(self._control, [b"f"], [theirs.fileno()])
         server = Server(ours.makefile("rb"), ours.makefile("wb"), self.stopping, ours.close)
-        server.send(Fork(site, route, preload))
+        server.send(Fork(site, route, configured, preload))
         return server
 
     def survey_is_over(self) -> None:

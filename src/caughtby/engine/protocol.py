@@ -11,6 +11,7 @@ from caughtby.outcome import Case
 HITS = "__caughtby_hits__"  # the name, in builtins, of the table that probes write to
 STEP = 2  # the mark that announces a module-level statement
 SHARED = ""  # the scope of state that every test can see
+Preload = Literal["", "collected", "done"]  # how far to follow the survey's imports before a fork
 FULL_DISK = 213  # a worker's exit code when it cannot write its journal
 
 
@@ -40,7 +41,7 @@ class Site(Struct, frozen=True, kw_only=True):
     tests: tuple[str, ...]
     pytest_args: tuple[str, ...]
     seed: int
-    plain_asserts: bool
+    plain_asserts: bool  # skip the rewriting that only explains a failure
 
     def relative(self, file: str | os.PathLike[str]) -> str:
         return os.fspath(file).removeprefix(self.tree + os.sep).replace(os.sep, "/")
@@ -197,6 +198,7 @@ class Survey(Struct):
     ] = {}  # the start-up hits of each module-level statement of the source, in order
     loose: set[int] = set()  # start-up hits that belong to none of them
     namespaces: dict[str, Namespace] = {}
+    has_plugins: bool = False  # pytest imports some of the project before any conftest file
     loaded: set[str] = set()  # project files imported before the first test
     modules: set[str] = set()  # project files imported at any time
     constants: str = ""  # a digest of what Hypothesis takes from the source
@@ -272,4 +274,5 @@ class Fork(Struct, tag=True):
 
     site: Site
     route: Route
-    preload: Literal["", "collected", "done"]  # how far to follow the survey's imports first
+    configured: bool  # on the import route, fork only once pytest has read its settings
+    preload: Preload

@@ -52,7 +52,7 @@ class Shortcuts:
     def failure_in_few_files(self) -> list[Failed]:
         """For the import route, where collecting a file or two is much quicker than collecting them all."""
         trial, path = self._trial, self._trial.mutant.edits[0].file.path
-        if not (probed := trial.court.probes.get(path)) or self._ordering.is_small():
+        if not (probed := trial.court.probes.get(path)):
             return []
         for tests in self._ordering.for_import(path, range(probed.first, probed.after)):
             files = tuple(dict.fromkeys(self._reach.tests[name].case.path for name in tests))
@@ -62,8 +62,7 @@ class Shortcuts:
             failed = report.failures[0]
             if not (failed.steady or failed.at_import) or not report.end or self._is_unreliable(failed):
                 break
-            control = replace(job, tests=tests[: failed.position + 1])
-            if self._controls.state_after(trial.lane, Route.IMPORT, control) is None:
+            if self._controls.state_after(trial.lane, Route.IMPORT, job) is None:
                 break
             self._ordering.learn_file(path, failed.test)
             trial.ran_in_order = True

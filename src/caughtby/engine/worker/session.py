@@ -49,10 +49,9 @@ class Session:
 
     def run(self) -> NoReturn:
         site, job = self.site, self.job
-        paths = job.files if job and job.files else site.tests
         args = [
             argument.replace(site.root + os.sep, site.tree + os.sep)
-            for argument in (*paths, *site.pytest_args)
+            for argument in (*site.tests, *site.pytest_args)
         ]
         args += ["-W", "ignore::pytest.PytestAssertRewriteWarning"]  # plugins may have been imported ahead
         args += ["--assert=plain"] * (site.plain_asserts and not (job and job.verbose))
@@ -120,7 +119,9 @@ class Session:
         return (yield)
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_collection(self) -> Generator[None, object, object]:
+    def pytest_collection(self, session: pytest.Session) -> Generator[None, object, object]:
+        if self.job and self.job.files:
+            session.config.args, session.config.option.pyargs = list(self.job.files), False
         with process.caching_bytecode(self.site.tree):
             return (yield)
 

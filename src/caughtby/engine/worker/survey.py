@@ -9,7 +9,7 @@ import sysconfig
 import threading
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from importlib.machinery import ModuleSpec
@@ -58,6 +58,11 @@ class SurveySession(WatchedSession):
         self._in_library = False
         self._by_all: set[str] = set()
         self._startup = Startup(site, self.recorder, self._survey, self._take)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None]:
+        self._survey.has_plugins = bool(self._project_modules())
+        return (yield from super().pytest_load_initial_conftests(early_config))
 
     def pytest_addhooks(self, pluginmanager: pytest.PytestPluginManager) -> None:
         pluginmanager.register(self._startup)

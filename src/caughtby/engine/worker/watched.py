@@ -32,8 +32,6 @@ class RecordedSession(Session):
     def take(self, job: Job, journal: int) -> None:
         super().take(job, journal)
         self.recorder.follow_forks()
-        if not job.survey and not self.names:  # a host has done so already
-            self.load_recordings()
         if not job.survey:
             around_imports(self._noting)
         if job.may_die:
@@ -89,7 +87,13 @@ class WatchedSession(RecordedSession):
 
     def pytest_runtest_teardown(self, item: pytest.Item) -> None:
         used = getattr(getattr(item, "_request", None), "_fixture_defs", {})
-        self.fixtures = {scope_of(fixture) for fixture in used.values() if fixture.scope != "function"}
+        self.fixtures = {
+            scope_of(fixture)
+            for name, fixture in used.items()
+            # Autouse fixtures fill this for every test, but only doctests read it.
+            if fixture.scope != "function"
+            and not (name == "doctest_namespace" and isinstance(item, pytest.Function))
+        }
         self._own_folder = str((getattr(item, "funcargs", None) or {}).get("tmp_path", "\0"))
 
     @pytest.hookimpl(wrapper=True)

@@ -20,6 +20,7 @@ from caughtby.engine.cleanup import remove
 from caughtby.engine.protocol import Fork, Route
 from caughtby.engine.worker import process
 from caughtby.engine.worker.host import HostSession
+from caughtby.engine.worker.importer import ImporterSession
 from caughtby.engine.worker.preload import Follower
 from caughtby.engine.worker.server import Channel, serve_by_forking
 from caughtby.engine.worker.session import Session
@@ -64,6 +65,9 @@ def _serve(request: Fork, channel: Channel, follower: Follower) -> NoReturn:
         if request.route is Route.SWAP:
             process.enter(site)
             HostSession(site, channel, follower).run()
+        if request.configured:
+            process.enter(site)
+            ImporterSession(site, channel).run()
         if taken := serve_by_forking(site, channel, lambda: None):
             process.enter(site)
             session = (SurveySession if taken[0].survey else RecordedSession if site.probed else Session)(
