@@ -14,7 +14,7 @@ from transformers import AutoTokenizer
 
 from impl import T5
 
-# A task's prefix is whatever the model was trained with: t5-small has never seen "sentiment:".
+# A task's prefix is whatever the model was trained with: for t5-small, "sst2 sentence:" and not "sentiment:".
 PROMPTS = [
     "translate English to German: The house is wonderful.",
     "sst2 sentence: I love this movie.",
