@@ -58,10 +58,9 @@ class Reach:
                 return Plan(self.names)
             swappable = prepare_swap(probed, edit, within_statement=not mutant.named)
             marks |= self._marks(probed, edit, swappable, named=mutant.named)
-            if swappable and self._holds(swappable, edit):
+            if swappable and not self._shows_stale_lines(edit):
                 swaps.append(swappable.swaps)
                 probe = swappable.probe
-                marks |= swappable.suspended & self._importers.keys()
         change = (
             Change(tuple(swap for group in swaps for swap in group))
             if len(swaps) == len(mutant.edits)
@@ -120,12 +119,13 @@ class Reach:
         # An edit within a function that cannot be swapped may have changed what kind of function it is.
         return marks | {statement.ancestry()[0].probe if statement else probed.first}
 
-    def _holds(self, swappable: Swappable, edit: Edit) -> bool:
+    def _shows_stale_lines(self, edit: Edit) -> bool:
+        """After a swap, later functions keep their old lines, which matters to a test that reads the file."""
         moves_lines = edit.text.count("\n") != edit.file.text.count("\n", edit.start, edit.end)
         source_is_read = any(
             f"file:{edit.file.path}" in marked for marked in (self._by_mark, self._importers)
         )
-        return self._at_startup.isdisjoint(swappable.suspended) and not (moves_lines and source_is_read)
+        return moves_lines and source_is_read
 
     def _reached_by(self, marks: frozenset[int | str]) -> tuple[str, ...]:
         if marks not in self._reaching:

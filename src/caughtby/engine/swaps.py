@@ -23,7 +23,6 @@ class Swappable:
     swaps: tuple[Swap, ...]
     probe: int  # runs whenever the edit can matter
     readers: frozenset[str]  # ways to see the edit without running it, as in Trace.reads
-    suspended: frozenset[int]  # entries to generators, which would go on in the old code
 
 
 def prepare_swap(probed: ProbedFile, edit: Edit, *, within_statement: bool) -> Swappable | None:
@@ -48,16 +47,16 @@ def prepare_swap(probed: ProbedFile, edit: Edit, *, within_statement: bool) -> S
                 swap = Swap(
                     probed.file.path, mutated.name, first_line(mutated), defaults=marshal.dumps(defaults)
                 )
-                return Swappable((swap,), unit.entry, frozenset(f"defaults:{p}" for p in places), frozenset())
+                return Swappable((swap,), unit.entry, frozenset(f"defaults:{p}" for p in places))
             # Earlier closures get the new code too. A nested header belongs to the code around it.
             holders = (
                 [function for function in functions if function is not statement] if within_statement else []
             )
-            swaps, resumable = _compile(probed, module, holders or [unit])
+            swaps = _compile(probed, module, holders or [unit])
     except (SyntaxError, ValueError, Warning, RecursionError):
         return None
     probe = statement.probe if holders else unit.entry
-    return Swappable(swaps, probe, frozenset(f"code:{place}" for place in places), resumable)
+    return Swappable(swaps, probe, frozenset(f"code:{place}" for place in places))
 
 
 def _parse_alone(probed: ProbedFile, unit: Statement, edit: Edit) -> tuple[ast.Module, Function]:
@@ -128,9 +127,7 @@ def _changed_defaults(original: Function, mutated: Function) -> dict[int | str, 
     return {key: ast.literal_eval(value) for key, value in changed.items()}
 
 
-def _compile(
-    probed: ProbedFile, module: ast.Module, functions: list[Statement]
-) -> tuple[tuple[Swap, ...], frozenset[int]]:
+def _compile(probed: ProbedFile, module: ast.Module, functions: list[Statement]) -> tuple[Swap, ...]:
     assert probed.code
     flags = probed.code.co_flags & __future__.annotations.compiler_flag
     keys = [(function.node.name, first_line(function.node)) for function in functions]  # type: ignore[attr-defined]
@@ -152,11 +149,6 @@ def _compile(
     for before, after in zip(old, new, strict=True):
         if before.co_freevars != after.co_freevars or (before.co_flags ^ after.co_flags) & _RESUMABLE:
             raise ValueError("the function changed its kind or its closure")
-    return (
-        tuple(Swap(probed.file.path, *key, marshal.dumps(code)) for key, code in zip(keys, new, strict=True)),
-        frozenset(
-            function.entry
-            for function, code in zip(functions, old, strict=True)
-            if code.co_flags & _RESUMABLE
-        ),
+    return tuple(
+        Swap(probed.file.path, *key, marshal.dumps(code)) for key, code in zip(keys, new, strict=True)
     )

@@ -1,5 +1,6 @@
 """Charges what runs before the tests to a test file, or to a statement of the source."""
 
+import gc
 import os
 import re
 from collections.abc import Callable, Generator, Iterator
@@ -11,8 +12,9 @@ import pytest
 from caughtby.engine.protocol import SHARED, Site, Survey, Trace
 from caughtby.engine.worker.namespaces import Steps, describe_namespaces
 from caughtby.engine.worker.recorder import Recorder
-from caughtby.engine.worker.watch import Watch
+from caughtby.engine.worker.watch import SUSPENDED, Watch
 
+_RESUMABLE = tuple(SUSPENDED)  # some classes cannot be hashed
 # Import statements, and strings that look like a module's name.
 _MENTIONS = re.compile(rb"^.*import[^(\n]*(?:\([^)]*)?|['\"][\w.]+['\"]", re.MULTILINE)
 
@@ -56,6 +58,7 @@ class Startup:
         survey.steps, survey.loose = self._steps.hits, self._steps.loose
         with self._recorder.paused():
             survey.namespaces = describe_namespaces(site.tree + os.sep, set(site.sources), self._steps)
+            survey.startup.reads |= self._calls_under_way()
             files = (Path(site.tree, path) for path in survey.loaded)
             text = b"\n".join(file.read_bytes() for file in files if file.is_file())
         mentioned = set(re.findall(rb"\w+", b" ".join(_MENTIONS.findall(text))))
@@ -66,6 +69,14 @@ class Startup:
             survey.startup.update(survey.importing.pop(path))
         # Subprocesses of the start-up belong to no statement either.
         survey.loose |= survey.startup.hits.difference(*survey.steps.values())
+
+    def _calls_under_way(self) -> set[str]:
+        """A generator or coroutine that exists already would go on in its old code."""
+        codes = (
+            getattr(value, SUSPENDED[type(value)]) for value in gc.get_objects() if type(value) in _RESUMABLE
+        )
+        ours = (code for code in codes if code.co_filename.startswith(self._site.tree))
+        return {f"code:{self._site.relative(code.co_filename)}:{code.co_firstlineno}" for code in ours}
 
     @contextmanager
     def _charged_to(self, path: str) -> Iterator[None]:

@@ -44,7 +44,7 @@ _BOOKKEEPING = frozenset({
     "__builtins__", "__spec__", "__loader__", "__warningregistry__", "__slotnames__", "__annotations__",
     "tearDown_exceptions", "_class_cleanups", "_classSetupFailed", "_value2member_map_", "_inverted_",
 })  # fmt: skip
-_SUSPENDED = {
+SUSPENDED = {
     types.GeneratorType: "gi_code",
     types.CoroutineType: "cr_code",
     types.AsyncGeneratorType: "ag_code",
@@ -359,8 +359,8 @@ def _label(value: Any) -> object:
     if kind is types.CodeType:
         # A closure or lambda carries a mutant to whichever test calls it later.
         return _behaviour(value) if "<" in value.co_qualname else 0
-    if kind in _SUSPENDED:  # and so does a call that is half done
-        return _behaviour(getattr(value, _SUSPENDED[kind]))
+    if kind in SUSPENDED:  # and so does a call that is half done
+        return _behaviour(getattr(value, SUSPENDED[kind]))
     if issubclass(kind, type):
         return value.__qualname__
     if kind in _ATOMS or (not gc.is_tracked(value) and kind not in (tuple, dict)) or _module_of(kind) == "re":
