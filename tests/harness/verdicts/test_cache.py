@@ -50,8 +50,10 @@ def test_unchanged_rerun_imports_nothing(situation, command):
         ("calc.py", "return 21", "return 25", [True, False]),
         ("test_calc.py", "> 0", "> 1", [True, False]),
         ("README.md", "old", "new", [True, True]),
+        ("calc.py", "def low", "# A comment.\n\ndef low", [True, True]),
+        ("calc.py", "def high", "def other(): pass\n\ndef high", [True, True]),
     ],
-    ids=["function", "test", "unrelated_file"],
+    ids=["function", "test", "unrelated_file", "comment", "new_function"],
 )
 def test_only_what_an_edit_can_affect_runs_again(situation, path, old, new, cached):
     assert situation.write(files={"README.md": "old"}).statuses("score") == BEFORE

@@ -21,6 +21,28 @@ PROPERTIES = {
             def test_high(self, n):
                 assert calc.high() + n > n
     """,
+    "same_strategies_but_one_test_rejects": """
+        @given(st.integers(0, 1000))
+        def test_other(n):
+            assert calc.high() > 0
+
+        @given(st.integers(0, 1000))
+        def test_low(n):
+            assume(n % 5 == 0)
+            if n % 25 == 20:
+                assert calc.low() == 11
+    """,
+    "strategies_that_differ_only_in_a_lambda": """
+        FIRST, SECOND = st.builds(lambda: False), st.builds(lambda: True)
+
+        @given(FIRST)
+        def test_other(strict):
+            assert calc.high() > 0
+
+        @given(SECOND)
+        def test_low(strict):
+            assert not strict or calc.low() == 11
+    """,
     "only_a_rare_example_fails": """
         @given(st.integers(0, 60))
         def test_low(n):

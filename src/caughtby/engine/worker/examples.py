@@ -99,7 +99,8 @@ class Examples:
                 )
             except UnsatisfiedAssumption:
                 return True
-            self.diverged |= returned is not None  # Hypothesis objects to that in its own way
+            # Hypothesis objects to the one in its own way, and steers by the other.
+            self.diverged |= returned is not None or bool(context.data.target_observations)
             return False
 
         state.ever_executed = True

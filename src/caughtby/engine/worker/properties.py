@@ -3,6 +3,7 @@
 import gzip
 import os
 import sys
+import time
 import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -24,6 +25,7 @@ class Properties:
         self._site = site
         self.job: Job | None = None
         self.recordings: dict[str, tuple[bytes, list[Example]]] = {}
+        self._drawn: dict[object, list[Example]] = {}
         self.source_ran: Callable[[], bool] | None = None  # set to record
         self.only: slice | None = None  # of the examples
         self.begin("", None)
@@ -35,6 +37,11 @@ class Properties:
     def begin(self, test: str, function: object) -> None:
         self._test, self._function = test, getattr(function, "__func__", function)
         self.examples = Examples()
+
+    def forget(self, test: str) -> None:
+        """It changed some state, which strategies may draw on."""
+        self.recordings.pop(test, None)
+        self._drawn.clear()
 
     def warm_up(self) -> None:
         """Load once what each fork would otherwise load for itself."""
@@ -99,10 +106,7 @@ class Properties:
         __tracebackhide__ = True
         job, recording = self.job, self.recordings.get(self._test)
         if self.source_ran:
-            digest, held = self._fingerprint(state)
-            if (examples := self.examples.record(state, run, held, self.source_ran)) is not None:
-                self.recordings[self._test] = digest, examples
-            return None
+            return self._record(state, run, self.source_ran)
         if job and job.replay and recording and not (job.new_constants and self._has_new_constants()):
             digest, held = self._fingerprint(state)
             if digest == recording[0]:
@@ -110,6 +114,29 @@ class Properties:
         if job and (job.max_examples or self.only):
             return self.examples.run_some(state, run, job.max_examples or 1)
         return run(state)
+
+    def _record(self, state: Any, run: Callable[[Any], None], source_ran: Callable[[], bool]) -> None:
+        __tracebackhide__ = True
+        digest, held = self._fingerprint(state)
+        # Tests with the same strategies, settings and seed get the same examples, if they reject none.
+        draws = (
+            digest,
+            state.settings.max_examples,
+            state.settings.phases,
+            state.settings.backend,
+            hash(state.random.getstate()[1]),
+        )
+        if examples := self._drawn.get(draws):
+            started = time.perf_counter()
+            self.examples.replay(state, examples, held)
+            self.examples.body_seconds = time.perf_counter() - started
+        if not examples or self.examples.diverged:
+            self.examples = Examples(used=True)
+            examples = self.examples.record(state, run, held, source_ran)
+        if examples is not None:
+            self.recordings[self._test] = digest, examples
+            if not any(rejected for _, rejected in examples):
+                self._drawn[draws] = examples
 
     def _has_new_constants(self) -> bool:
         return len(self._local_constants()) != len(_constants(self._site.pristine, self._site.package))

@@ -39,19 +39,20 @@ def _split(value: Any, tree: str) -> tuple[object, list[Any]]:
         return "dict", [*value.keys(), *value.values()]
     if kind is types.FunctionType:
         cells = [cell.cell_contents for cell in value.__closure__ or () if "empty" not in repr(cell)[-8:]]
-        own = value.__code__.co_filename.startswith(tree)
-        return value.__qualname__, [
-            *cells,
-            value.__defaults__,
-            value.__kwdefaults__,
-            *(_globals(value) if own else ()),
-        ]
+        code = value.__code__
+        place = (
+            code.co_filename,
+            code.co_firstlineno,
+            list(code.co_positions()) if code.co_name == "<lambda>" else 0,
+        )
+        named = _globals(value) if code.co_filename.startswith(tree) else ()
+        return place, [*cells, value.__defaults__, value.__kwdefaults__, *named]
     if isinstance(value, enum.EnumType):
         return value.__name__, list(value.__members__.values())
     if isinstance(value, type):
         own = str(getattr(sys.modules.get(value.__module__), "__file__", "")).startswith(tree)
         plain = (item for name, item in vars(value).items() if not name.startswith("_") or name == "__init__")
-        return value.__qualname__, [getattr(value, "__annotations__", None), *plain] if own else []
+        return repr(value), [getattr(value, "__annotations__", None), *plain] if own else []
     if isinstance(value, types.ModuleType):
         return value.__name__, []
     if any(base.__name__ == "SearchStrategy" for base in kind.__mro__):

@@ -158,7 +158,7 @@ class SurveySession(WatchedSession):
                 or self._shared_chance
             )
         if changes:
-            self.properties.recordings.pop(name, None)
+            self.properties.forget(name)
         if name in self.properties.recordings:
             observed.replay_seconds = seconds - self._call_seconds + self.properties.examples.body_seconds
         self._survey.tests.append(observed)
