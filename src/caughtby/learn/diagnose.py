@@ -131,13 +131,15 @@ class _Search:
                 or any(case in cases for claimed in self._claimed(mutant) for case in claimed)
             )
         ]
-        singles = self._try(suspects, cases, thorough=False)
+        # A mistake that is in the base already may fail each test before the next one can show.
+        thorough = bool(self._found)
+        singles = self._try(suspects, cases, thorough=thorough)
         if finding := self._confirm(scene, singles):
             return finding
         shares = {mutant: share_wrong(scene.yours, scene.base, seen) for (mutant,), seen in singles.items()}
         likely = sorted((m for m, share in shares.items() if share >= 0.5), key=lambda m: -shares[m])
         pairs = [(one, other) for at, other in enumerate(likely) for one in likely[:at]]
-        return self._confirm(scene, self._try(pairs[:_MAX_PAIRS], cases, thorough=False))
+        return self._confirm(scene, self._try(pairs[:_MAX_PAIRS], cases, thorough=thorough))
 
     def _try(self, groups: Sequence[_Group], cases: list[Case], *, thorough: bool) -> dict[_Group, Behaviour]:
         versions = {group: edits for group in groups if (edits := combine([*self._found, *group]))}
