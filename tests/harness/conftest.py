@@ -12,6 +12,10 @@ settings.register_profile("harness", derandomize=True, deadline=None, database=N
 settings.load_profile("harness")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "numeric: needs numpy or torch, so tox runs it with the T5 tests")
+
+
 class Project:
     """A small project on disk, used as a user would use it."""
 

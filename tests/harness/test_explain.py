@@ -133,6 +133,7 @@ def test_a_module_level_mutant_is_exposed_through_a_closure_and_a_generator(proj
     assert "taker(lambda n: -n)" in test and "list(function([0, 1, 2, 3, 4, 5]))" in test
 
 
+@pytest.mark.numeric
 def test_arrays_and_a_generator_argument(project):
     source = "def jitter(values, rng):\n    return values.clip(0, 7) + rng.random(len(values))\n"
     tests = """
@@ -146,6 +147,7 @@ def test_arrays_and_a_generator_argument(project):
     assert "np.array([8]" in test and "default_rng(0)" in test and "pytest.approx" in test
 
 
+@pytest.mark.numeric
 def test_tensors_and_a_module_with_random_weights(project):
     source = """
         import torch

@@ -4,6 +4,7 @@ import errno
 import itertools
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -43,6 +44,7 @@ class Controls:
         self._reports: dict[tuple[Route, Job], Report] = {}
         self._unreplayable = {Route.SPAWN} if recorded else set(Route)
         self._seconds: dict[object, float] = {}
+        self._to_repeat: dict[tuple[Route, Job], None] = {}
         self._locks: dict[tuple[Route, Job], threading.Lock] = {}
 
     def state_after(self, lane: Lane, route: Route, job: Job) -> str | None:
@@ -81,16 +83,22 @@ class Controls:
     def can_replay(self, route: Route) -> bool:
         return route not in self._unreplayable
 
+    def repeat_later(self, route: Route, job: Job) -> None:
+        self._to_repeat[self._key(route, job)] = None
+
     def look_for_flakiness(self, lane: Lane, seconds: float) -> None:
         """Repeat the controls that involve chance, for a while."""
         deadline = time.monotonic() + seconds
-        passed = [
-            key for key, report in self._reports.items() if _passed(report) and self._involves_chance(key[1])
-        ]
-        for route, job in itertools.chain.from_iterable(itertools.repeat(passed, MAX_ROUNDS)):
-            if time.monotonic() + self._seconds[route, job.tests] > deadline:
-                continue
-            self.flaky |= {failed.test for failed in self._run(lane, route, job).failures} - {""}
+        passed = {key for key, report in self._reports.items() if _passed(report)}
+        failed: dict[tuple[Route, Job], set[str]] = defaultdict(set)
+        keys = [key for key in {**self._to_repeat, **self._reports} if self._involves_chance(key[1])]
+        keys = [key for key in keys if key in passed or key not in self._reports]
+        for route, job in itertools.chain.from_iterable(itertools.repeat(keys, MAX_ROUNDS)):
+            if time.monotonic() + self._seconds.get((route, job.tests), 0) < deadline:
+                report = self._run(lane, route, job)
+                passed.update([(route, job)] * _passed(report))
+                failed[route, job].update(failure.test for failure in report.failures if failure.test)
+        self.flaky.update(*(failed[key] for key in passed))
 
     def _involves_chance(self, job: Job) -> bool:
         return bool(self._chancy) if job.tests is None else not self._chancy.isdisjoint(job.tests)
@@ -101,10 +109,14 @@ class Controls:
         self._seconds[route, job.tests] = time.monotonic() - started
         return report
 
+    def _key(self, route: Route, job: Job) -> tuple[Route, Job]:
+        """The same selection, without the mutant."""
+        same = Job(limits=self._patient, tests=job.tests, files=job.files, reimport=job.reimport)
+        return route, replace(same, replay=job.replay, max_examples=job.max_examples)
+
     @contextmanager
     def _once(self, route: Route, job: Job) -> Iterator[tuple[Route, Job]]:
-        same = Job(limits=self._patient, tests=job.tests, files=job.files, reimport=job.reimport)
-        key = route, replace(same, replay=job.replay, max_examples=job.max_examples)
+        key = self._key(route, job)
         with self._locks.setdefault(key, threading.Lock()):
             yield key
 

@@ -25,6 +25,7 @@ class Court:
     names: tuple[str, ...]  # of the tests
     reach: Reach | None  # None if the tests fail with probes in
     ordering: Ordering | None
+    selects_by_id: bool  # a file may hold tests that the user did not ask for
 
     def require_host(self, lane: Lane) -> None:
         if lane.host().tests != self.names:
@@ -50,4 +51,5 @@ def convene(baseline: Baseline, pool: Pool, habits: Habits, settings: Settings, 
     controls = Controls(patient, chancy, baseline.flaky, recorded=recorded)
     routes = tuple(Route)[0 if reach else 1 :] if pool.can_fork else (Route.SPAWN,)
     ordering = Ordering(reach) if reach else None
-    return Court(matrix, routes, brisk, patient, controls, pool.probes, tuple(tests), reach, ordering)
+    by_id = survey.selects_by_id
+    return Court(matrix, routes, brisk, patient, controls, pool.probes, tuple(tests), reach, ordering, by_id)

@@ -2,6 +2,7 @@
 
 import ast
 import importlib.util
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -77,7 +78,11 @@ class Resolver:
             case ast.Attribute(value, name):
                 yield self._module(path, value) or ANY, ANY if name in _FINDS_MODULES | {"__dict__"} else name
             case ast.Constant(str(text)) if len(text) < 200:  # as in getattr or mock.patch
-                yield ANY, text.rpartition(".")[2].replace(ANY, "")
+                is_annotation = "[" in text or "|" in text
+                words = (
+                    re.findall(r"\w+", text) if is_annotation else [text.rpartition(".")[2].replace(ANY, "")]
+                )
+                yield from ((ANY, word) for word in words)
             case ast.ImportFrom(names=aliases):
                 if origin := self.imported_from(path, node):
                     yield from ((origin, alias.name) for alias in aliases)

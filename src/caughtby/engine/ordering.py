@@ -49,17 +49,13 @@ class Ordering:
             reach.tests[name].changes for name in everything[:-1]
         )
         last = everything if ordered else tuple(dict.fromkeys((*likely, *plan.tests)))
-        tries = (
-            [reach.prepared(likely[:1]), reach.prepared(likely)]
-            if likely and (ordered or plan.reimport)
-            else []
+        tries = [likely] if passed else [likely[:1], likely]
+        selections = (
+            dict.fromkeys(map(reach.prepared, tries)) if likely and (ordered or plan.reimport) else ()
         )
+        odds = 8 if passed else 3  # against a catch; a mutant that got through its sprint is mostly missed
         return [
-            *(
-                tests
-                for tests in dict.fromkeys(tries)
-                if 3 * self._price(plan, tests) < self._price(plan, last)
-            ),
+            *(some for some in selections if odds * self._price(plan, some) < self._price(plan, last)),
             last,
         ]
 

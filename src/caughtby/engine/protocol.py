@@ -198,6 +198,7 @@ class Survey(Struct):
     ] = {}  # the start-up hits of each module-level statement of the source, in order
     loose: set[int] = set()  # start-up hits that belong to none of them
     namespaces: dict[str, Namespace] = {}
+    selects_by_id: bool = False  # some of pytest's arguments are node ids
     has_plugins: bool = False  # pytest imports some of the project before any conftest file
     loaded: set[str] = set()  # project files imported before the first test
     modules: set[str] = set()  # project files imported at any time

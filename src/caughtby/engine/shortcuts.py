@@ -36,7 +36,9 @@ class Shortcuts:
         if trial.sprint_catch and self._is_proven(trial.sprint_catch):
             return [trial.sprint_catch]
         for tests in self._ordering.rounds(self._plan, trial.sprint_passes):
-            job = self._job(tests, few_examples=len(self._plan.tests) > 1, recheck=1)
+            job = self._job(
+                tests, few_examples=len(self._plan.tests) > 1 and not trial.sprint_passes, recheck=1
+            )
             if (report := self._run(job)).failures:
                 return self._confirm(tests, report)
         self._require_nothing_left(job, report)
@@ -54,9 +56,18 @@ class Shortcuts:
         trial, path = self._trial, self._trial.mutant.edits[0].file.path
         if not (probed := trial.court.probes.get(path)):
             return []
-        for tests in self._ordering.for_import(path, range(probed.first, probed.after)):
+        # Files that run the mutant on import may now hold other tests, so they are run whole.
+        own = self._reach.in_order(name for file in self._plan.reimport for name in self._reach.in_file[file])
+        first = [own] if own and own == self._reach.prepared(own) and not trial.court.selects_by_id else []
+        for tests in [*first, *self._ordering.for_import(path, range(probed.first, probed.after))]:
             files = tuple(dict.fromkeys(self._reach.tests[name].case.path for name in tests))
-            job = trial.job(files=files, tests=tests, replay=True, max_examples=FEW_EXAMPLES, recheck=EVERY)
+            job = trial.job(
+                files=files,
+                tests=None if tests is own else tests,
+                replay=True,
+                max_examples=FEW_EXAMPLES,
+                recheck=EVERY,
+            )
             if not (report := trial.run(Route.IMPORT, job)).failures:
                 continue
             failed = report.failures[0]
@@ -102,7 +113,8 @@ class Shortcuts:
         if not (failed.steady and failed.controlled) or self._is_unreliable(failed):
             return False
         if failed.test and self._reach.tests[failed.test].chancy:
-            self._require_passing_alone(failed)  # that control is repeated at the end of the run
+            alone = self._reach.prepared((failed.test,))
+            self._controls.repeat_later(Route.SWAP, self._job(alone, few_examples=True))
         return True
 
     def _is_unreliable(self, failed: Failed) -> bool:

@@ -92,6 +92,7 @@ class SurveySession(WatchedSession):
         self._imports.mark("collected")
         survey = self._survey
         survey.startup_seconds, survey.loaded = _cpu_clock() - self._began, self._project_modules()
+        survey.selects_by_id = any("::" in argument for argument in session.config.args)
         self._startup.finish({self.site.relative(item.path) for item in session.items})
         self.recordings.private = survey.private
         shared = (Path(self.site.tree, path) for path in survey.loaded - survey.private)

@@ -20,7 +20,7 @@ from operator import is_not
 from typing import Any
 
 from caughtby.engine.protocol import SHARED
-from caughtby.engine.worker.ambient import process_state
+from caughtby.engine.worker.ambient import Additions, process_state
 from caughtby.engine.worker.opaque import reader_for
 
 MAX_OBJECTS = 300_000
@@ -82,7 +82,7 @@ class _Group:
 
 
 class Watch:
-    def __init__(self, tree: str, test_files: set[str]) -> None:
+    def __init__(self, tree: str, test_files: set[str], *busy: dict[Any, Any]) -> None:
         """Each of `test_files` is a scope of its own; the rest of the project is shared."""
         self._tree, self._test_files = tree + os.sep, test_files
         self._groups = {SHARED: _Group()}
@@ -96,6 +96,8 @@ class Watch:
         self._tokens: list[object] = []
         self._digest = hashlib.blake2b(digest_size=12)
         self.cover_modules()
+        self._additions = Additions(*busy)
+        self.cover(SHARED, [self._additions.found])
         self._process = process_state()
         self.digest = ""
 
@@ -153,6 +155,7 @@ class Watch:
     ) -> tuple[set[str], bool]:
         """The scopes that changed since the last call, and whether a functools cache did."""
         changed, memoised = set(), False
+        self._additions.refresh()
         for scope in sorted(scopes & self._groups.keys()):
             for value in self._changed_objects(scope):
                 if id(value) in self._memos:

@@ -10,7 +10,6 @@ import msgspec
 import pytest
 
 from caughtby.engine.protocol import SHARED, Job, Recordings, Site
-from caughtby.engine.worker.ambient import Additions
 from caughtby.engine.worker.chance import Generators
 from caughtby.engine.worker.loading import around_imports
 from caughtby.engine.worker.recorder import Recorder
@@ -58,18 +57,17 @@ class WatchedSession(RecordedSession):
     def collected(self, session: pytest.Session) -> None:
         with self.recorder.paused():
             self._files = {item: self.site.relative(item.path) for item in session.items}
-            self.watch = Watch(self.site.tree, self.recordings.private)
-            self.cover_parameters(session.items)
             holders: list[dict[Any, Any]] = [
                 vars(session.config),
                 vars(session),
                 session.config.stash._storage,
             ]
-            self._additions = Additions(*holders)
+            self.watch = Watch(self.site.tree, self.recordings.private, *holders)
+            self.cover_parameters(session.items)
             held = [
                 item for names in holders for key, item in names.items() if _may_be_the_projects(key, item)
             ]
-            self.watch.cover(SHARED, [self._additions.found, *held])
+            self.watch.cover(SHARED, held)
             self.recorder.files_left()
 
     def cover_parameters(self, items: list[pytest.Item]) -> None:
@@ -80,7 +78,6 @@ class WatchedSession(RecordedSession):
     def left_behind(self, item: pytest.Item) -> tuple[set[str], set[str], bool]:
         """The scopes that a test could see, those it changed, and whether it filled a functools cache."""
         with self.recorder.paused():
-            self._additions.refresh()
             sees = self.watch.visible_from([self._files[item], *self.fixtures])
             changes = self.watch.changes(sees, self.recorder.files_left(self._own_folder))
         return sees | self.fixtures, *changes
