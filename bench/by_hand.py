@@ -1,6 +1,5 @@
 """What authors do without caughtby: for each mutant, copy the project, apply the patch and start pytest."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -14,7 +13,7 @@ from caughtby.engine.workspace import copy_project
 
 
 def failing_tests(project: Path, patch: Path | None, pytest_args: Sequence[str]) -> set[str]:
-    """Every test runs, as claims and the matrix need. Hypothesis is seeded and does not shrink, as in caughtby."""
+    """Every test runs, as claims need. Hypothesis is seeded and does not shrink, as in caughtby."""
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "project")
         copy_project(project, copy)
@@ -22,8 +21,8 @@ def failing_tests(project: Path, patch: Path | None, pytest_args: Sequence[str])
             subprocess.run(["git", "apply", str(patch)], cwd=copy, check=True)
         (copy / "no_shrinking.py").write_text(
             "from hypothesis import Phase, settings\n"
-            "settings.register_profile('default', settings.get_profile('default'), database=None, deadline=None,\n"
-            "    report_multiple_bugs=False, phases=[Phase.explicit, Phase.generate])\n"
+            "settings.register_profile('default', settings.get_profile('default'), database=None,\n"
+            "    deadline=None, report_multiple_bugs=False, phases=[Phase.explicit, Phase.generate])\n"
             "settings.load_profile('default')\n"
         )
         command = [

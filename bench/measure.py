@@ -26,7 +26,7 @@ def environment() -> dict[str, str]:
 def measure(
     command: list[str], cwd: Path, *, weigh: bool = False, allowed: tuple[int, ...] = (0,)
 ) -> Measurement:
-    """Weighing sums proportional set sizes, so shared pages count once. It takes CPU, so it spoils the time."""
+    """Weighing sums proportional set sizes, so shared pages count once. It spoils the time."""
     log, peak, started = cwd.parent / "output.log", 0, time.perf_counter()
     with log.open("wb") as output:
         process = subprocess.Popen(

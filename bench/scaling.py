@@ -58,9 +58,7 @@ def main() -> int:
         stock_mutmut.configure(WORKLOAD, project)
         theirs = stock_mutmut.run(project, args.jobs, weigh=True)
         count = len(stock_mutmut.caught(WORKLOAD, project))
-    print(
-        f"mutmut on the larger, {count} mutants: {theirs.peak_mib:.0f} MiB ({theirs.seconds:.0f} s while weighed)"
-    )
+    print(f"mutmut on the larger, {count} mutants: {theirs.peak_mib:.0f} MiB")
     met = verdict_on("time for ten times the mutants", large_seconds / small_seconds, at_most=11)
     return 0 if verdict_on("peak memory over mutmut's", ours / theirs.peak_mib, at_most=1) and met else 1
 

@@ -1,4 +1,4 @@
-"""Times `caughtby score` beside stock mutmut on the same mutants, cold and again, and compares their verdicts."""
+"""Times `caughtby score` beside stock mutmut on the same mutants, cold and again, and compares verdicts."""
 
 import argparse
 import json

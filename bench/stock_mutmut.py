@@ -23,6 +23,7 @@ def configure(workload: Workload, project: Path) -> None:
     table.update(
         mutants_dir=_FOLDER,
         source_paths=[workload.package],
+        also_copy=[*table.get("also_copy", ()), *(path.name for path in project.glob("*pytest.ini"))],
         only_mutate=source_files(project, workload.source, workload.tests, ()),
         pytest_add_cli_args=list(workload.pytest_args),
         pytest_add_cli_args_test_selection=list(workload.tests),

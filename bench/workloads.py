@@ -1,4 +1,4 @@
-"""The projects that the benchmarks run on. Source distributions are downloaded on first use, never committed."""
+"""The projects that the benchmarks run on. They are downloaded on first use, never committed."""
 
 import subprocess
 import sys

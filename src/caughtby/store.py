@@ -1,4 +1,4 @@
-"""The cache's storage: JSON values by key, in SQLite, so that two runs can share it and a crash loses little."""
+"""The cache's storage: JSON values by key, in SQLite, so two runs can share it and a crash loses little."""
 
 import hashlib
 import sqlite3

@@ -25,7 +25,7 @@ class Project:
         self.report_path = root.parent / "report.json"
         ours = ("GITHUB_", "PYTEST_", "PYTHONDONTWRITEBYTECODE")
         self.env = {key: value for key, value in os.environ.items() if not key.startswith(ours)}
-        # A project names the plugins it wants with -p, so those that are installed neither slow nor shuffle it.
+        # A project names the plugins it wants with -p, so installed ones neither slow nor shuffle it.
         self.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
 
     def write(self, files):

@@ -1,6 +1,6 @@
 """The command line: it parses, calls and prints.
 
-Each command is a module here with `add_arguments(parser)` and `run(args) -> Exit`, imported only when it is used.
+Each command is a module here with `add_arguments(parser)` and `run(args) -> Exit`, imported when it is used.
 """
 
 import argparse

@@ -13,7 +13,7 @@ import os
 import random
 import sys
 import types
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from operator import is_not
@@ -29,6 +29,9 @@ _CHUNK = 64
 _ATOMS = frozenset({int, float, complex, bool, str, bytes, type(None), type(...)})
 _FIXED = (tuple, frozenset, type, types.FunctionType, types.MethodType, property, staticmethod, classmethod)
 _SEALED = (
+    types.GetSetDescriptorType,
+    types.MemberDescriptorType,
+    types.MethodDescriptorType,
     types.FrameType,
     types.TracebackType,
     types.CodeType,
@@ -37,7 +40,16 @@ _SEALED = (
     logging.Handler,
 )
 _TOOLS = frozenset(
-    {"_pytest", "pytest", "pluggy", "hypothesis", "typing", "_abc", "_frozen_importlib_external"}
+    {
+        "_pytest",
+        "pytest",
+        "pluggy",
+        "hypothesis",
+        "typing",
+        "__future__",
+        "_abc",
+        "_frozen_importlib_external",
+    }
 )
 # Python and the test frameworks write these for their own use.
 _BOOKKEEPING = frozenset({
@@ -251,7 +263,7 @@ class Watch:
                 continue
             if value is _GLOBAL_RANDOM:  # see chance.py
                 continue
-            if read := reader_for(kind):
+            if read := reader_for(kind) or _table_reader(value):
                 self._register(scope, value)
                 group.opaque.append((value, read))
                 group.values.append(read(value))
@@ -295,7 +307,14 @@ class Watch:
         if issubclass(kind, type):
             return _module_of(value) not in self._modules
         if kind is types.FunctionType:
-            return "is_hypothesis_test" in vars(value) or value.__qualname__.startswith("singledispatch.")
+            of_a_library = not value.__closure__ and value.__globals__.get("__name__") not in self._modules
+            return (
+                of_a_library
+                or "is_hypothesis_test" in vars(value)
+                or value.__qualname__.startswith("singledispatch.")
+            )
+        if kind is types.BuiltinFunctionType:
+            return isinstance(value.__self__, types.ModuleType | None)
         return issubclass(kind, _SEALED) or _module_of(kind).partition(".")[0] in _TOOLS
 
     def _contents(self, value: Any) -> list[Any]:
@@ -312,7 +331,7 @@ class Watch:
             return [part for pair in kept for part in pair]
         if type(value) is types.FunctionType:
             vars(value)  # made on first use, which must not look like a change
-            outside = value.__builtins__, value.__globals__, value.__annotations__  # type: ignore[attr-defined]
+            outside = value.__builtins__, value.__globals__, value.__annotations__
             parts = [part for part in gc.get_referents(value) if all(part is not other for other in outside)]
             return parts + [value.__globals__] * (id(value.__globals__) in self._owners)
         keys = list(dict.keys(value)) if issubclass(type(value), dict) else []
@@ -339,6 +358,14 @@ def _module_of(kind: type) -> str:
         if "__module__" in vars(kind) or not kind.__flags__ & 512
         else ""
     )
+
+
+def _table_reader(value: Any) -> Callable[[Any], object] | None:
+    """A long table of plain values is quicker to compare with a copy than to go through."""
+    if type(value) not in (list, set) or len(value) < _CHUNK or not _ATOMS.issuperset(map(type, value)):
+        return None
+    copy, first = value.copy(), hash(tuple(value))
+    return lambda now: first if now == copy else hash(repr(now))
 
 
 def _is_submodule(names: dict[str, Any], key: str, value: object) -> bool:
