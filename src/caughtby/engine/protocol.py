@@ -12,6 +12,7 @@ HITS = "__caughtby_hits__"  # the name, in builtins, of the table that probes wr
 STEP = 2  # the mark that announces a module-level statement
 SHARED = ""  # the scope of state that every test can see
 Preload = Literal["", "collected", "done"]  # how far to follow the survey's imports before a fork
+History = list[tuple[int, bytes]]  # a generator's state from each test's place on; empty while unseeded
 FULL_DISK = 213  # a worker's exit code when it cannot write its journal
 
 
@@ -129,6 +130,7 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True):
     sprints: tuple[Sprint, ...] = ()
     replay: bool = False  # give property tests the examples that the survey recorded
     max_examples: int = 0  # cut the other property tests short after this many
+    follow_draws: bool = False  # after a test that draws otherwise, also run the next ones (see chance.py)
     may_die: bool = False  # record in a slower way, which outlasts the process
     survey: bool = False
     verbose: bool = False  # full tracebacks in the output, and shrunk examples
@@ -215,7 +217,7 @@ class Recordings(Struct):
 
     private: set[str] = set()  # as in Survey
     examples: dict[str, tuple[bytes, list[tuple[bytes, bool]]]] = {}  # after a digest of the strategies
-    generators: dict[str, tuple[bytes, str]] = {}  # their state before a test, and a digest of it after
+    generators: dict[str, History] = {}
     steady: set[str] = set()  # tests in which chance plays no part that the survey could see
 
 
@@ -249,6 +251,7 @@ class Finished(Struct, tag=True, omit_defaults=True):
     skipped: list[str] = []
     collected: list[str] = []  # only for a survey or a verbose job
     cut_short: list[str] = []
+    added: list[str] = []  # tests that ran because of `follow_draws`
     diverged: bool = False  # a replay went differently, so it says nothing
     reshaped: bool = False  # a test file that was imported again failed, or gave other tests
     survey: Survey | None = None

@@ -21,7 +21,11 @@ class Shortcuts:
     def all_failures(self) -> list[Failed]:
         tests = None if self._ordering.is_small() else self._reach.prepared(self._plan.tests)
         job = self._job(tests, recheck=EVERY)
-        report = self._run(job)
+        report = self._run(replace(job, follow_draws=True))
+        if tests and report.end and report.end.added:
+            job = replace(job, tests=self._reach.in_order([*tests, *report.end.added]))
+            if job.tests and job.tests != self._reach.prepared(job.tests):
+                raise NeedsOrder
         if any(failed.fatal or not failed.steady for failed in report.failures):
             raise NeedsOrder
         for failed in report.failures:

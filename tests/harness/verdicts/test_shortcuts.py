@@ -67,6 +67,57 @@ def test_mutant_that_draws_more_from_a_seeded_generator(situation):
     ).agree(caught={11: ["test_low"]})
 
 
+DRAWS = """
+    import random
+
+    def expected(seed, skipped):
+        twin = random.Random(seed)
+        twin.randbytes(skipped)
+        return twin.random()
+
+    {fixture}
+    def test_seeding():
+        random.seed(5)
+
+    def test_first():
+        {first}
+
+    def test_idle():
+        pass
+
+    def test_low():
+        assert random.random() == expected(5, 4)
+
+    def test_seeding_again():
+        random.seed(6)
+
+    def test_high():
+        assert random.random() == expected(6, 0) and calc.high() > 0
+"""
+
+
+@pytest.mark.parametrize(
+    "fixture", ["", "@pytest.fixture(scope='module', autouse=True)\n    def wide(): pass"]
+)
+@pytest.mark.parametrize(
+    ("first", "catchers"),
+    [
+        ("calc.low() == 11 and random.randbytes(4)", ["test_low"]),
+        ("assert calc.low() == 11; random.randbytes(4)", ["test_first", "test_low"]),
+        ("random.randbytes(4); assert calc.low() == 11", ["test_first"]),
+    ],
+    ids=["skips a draw", "fails before a draw", "fails after a draw"],
+)
+def test_later_tests_draw_from_where_the_mutant_stopped(situation, fixture, first, catchers):
+    situation.write(tests=DRAWS.format(fixture=fixture, first=first)).agree(caught={11: catchers})
+
+
+def test_mutant_that_makes_an_idle_test_draw(situation):
+    tests = DRAWS.format(fixture="", first="random.randbytes(4)")
+    situation.write(tests=tests.replace("pass", "calc.low() == 11 or random.random()"))
+    situation.agree(caught={11: ["test_low"]})
+
+
 def test_test_that_passes_only_after_another(situation):
     """Run alone, test_high would catch its mutant."""
     situation.write(

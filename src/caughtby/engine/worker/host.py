@@ -6,6 +6,7 @@ import stat
 import sys
 import threading
 from contextlib import nullcontext, suppress
+from typing import Any
 
 import psutil
 import pytest
@@ -13,6 +14,7 @@ from _pytest.warnings import catch_warnings_for_item
 from msgspec.structs import replace
 
 from caughtby.engine.protocol import Change, Failed, Ready, Site, Trace
+from caughtby.engine.worker.chance import Drift
 from caughtby.engine.worker.failures import describe
 from caughtby.engine.worker.live import LiveFunctions
 from caughtby.engine.worker.preload import Follower
@@ -26,8 +28,7 @@ class HostSession(WatchedSession):
         super().__init__(site)
         self._channel, self._follower = channel, follower
         self._earlier = Trace()
-        self._luck: dict[str, object] = {}
-        self._strayed = ""
+        self._has_wide_fixtures = False
         self.change: Change | None = None
         self._inherited = set(_open_files())
 
@@ -38,7 +39,10 @@ class HostSession(WatchedSession):
             refusal = self._reason_not_to_fork()
             self.properties.warm_up()
             self.load_recordings()
-            luck = self.generators.pack(self.generators.read(), seeded=self.generators.seeded)
+            self._drift = Drift(self.generators, self.recordings.generators)
+            self._order = list(self.by_name)
+            self._places = {name: place for place, name in enumerate(self._order)}
+            luck = self.generators.repeatable(self.generators.read())
             super().collected(session)
             self._live = LiveFunctions(self.site)
             single_use = self._has_closing_hooks(session.config)
@@ -107,9 +111,11 @@ class HostSession(WatchedSession):
         return trace
 
     def starting(self, item: pytest.Item) -> None:
-        if self.job and self.job.tests is not None and self.recordings.generators:
-            self.generators.restore(self.recordings.generators.get(self.names[item], (b"", ""))[0])
-            self._luck = self.generators.read()
+        if self.job and self.job.tests is not None:
+            self._drift.begin(self._places[self.names[item]])
+
+    def widening(self, fixture: pytest.FixtureDef[Any], *, begun: bool) -> None:
+        self._has_wide_fixtures |= not getattr(fixture.func, "__module__", "").startswith("_pytest.")
 
     def _reimport(self, session: pytest.Session, path: str) -> None:
         """The test file ran the mutated code when it was imported, so its tests have to be made again."""
@@ -137,9 +143,20 @@ class HostSession(WatchedSession):
 
     def ran(self, item: pytest.Item) -> None:
         self.left_behind(item)
-        if self._luck:  # later tests may go on drawing from where this one stopped
-            _, after = self.generators.drawn_since(self._luck)
-            self._strayed += after * (after != self.recordings.generators.get(self.names[item], (b"", ""))[1])
+        if self.job and self.job.tests is not None:
+            place = self._places[self.names[item]]
+            # A wide fixture may draw too, and at another point than in the whole suite.
+            follow = self.job.follow_draws and not self._has_wide_fixtures
+            self._drift.end(place, follow=follow, is_last=item is item.session.items[-1])
+            if self._drift.astray:
+                self._run_next(item, self._order[place + 1])
+
+    def _run_next(self, item: pytest.Item, name: str) -> None:
+        session, successor = item.session, self.by_name[name]
+        if successor not in session.items:
+            session._setupstate.teardown_exact(successor)
+            session.items.insert(session.items.index(item) + 1, successor)
+            self.end.added.append(name)
 
     def abandon(self, session: pytest.Session) -> None:
         super().abandon(session)
@@ -148,7 +165,7 @@ class HostSession(WatchedSession):
         self.conclude()
 
     def complete(self) -> None:
-        self.end.state = self.watch.digest + self._strayed
+        self.end.state = self.watch.digest + self._drift.lost
         super().complete()
         assert self.end.trace
         self.end.trace.update(self._earlier)

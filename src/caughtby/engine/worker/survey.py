@@ -22,6 +22,7 @@ import pytest
 
 from caughtby.engine.protocol import Observed, Site, Survey, Trace
 from caughtby.engine.worker.access import AccessTimes
+from caughtby.engine.worker.chance import Chronicle
 from caughtby.engine.worker.failures import printable
 from caughtby.engine.worker.loading import around_imports, collector_paused
 from caughtby.engine.worker.preload import ImportLog
@@ -52,6 +53,7 @@ class SurveySession(WatchedSession):
         self.properties.source_ran = self.recorder.collect_hits
         self._survey = Survey([], Trace(), 0)
         self._trace = Trace()
+        self._chronicle = Chronicle(self.generators)
         self._fixture_traces: dict[str, tuple[Trace, float]] = {}
         self._setting_up: list[tuple[Trace, float]] = []
         self._process = psutil.Process()
@@ -102,8 +104,8 @@ class SurveySession(WatchedSession):
 
     def starting(self, item: pytest.Item) -> None:
         linecache.clearcache()  # or a second reader of the source would go unnoticed
-        self._trace, self._luck, self._setup_seconds = Trace(), self.generators.read(), 0.0
-        self._was_seeded = self.generators.seeded
+        self._trace, self._setup_seconds = Trace(), 0.0
+        self._chronicle.begin()
         self._threads, self._started = threading._counter(), _clock()  # type: ignore[attr-defined]
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -147,9 +149,7 @@ class SurveySession(WatchedSession):
         with self.recorder.paused():
             observed = Observed(self._case(item, seconds), trace, sees, changes, memoises)
             observed.is_function = isinstance(item, pytest.Function)
-            drawn, after = self.generators.drawn_since(self._luck)
-            if after:
-                self.recordings.generators[name] = self.generators.pack(drawn, seeded=self._was_seeded), after
+            drawn = self._chronicle.end()
             observed.chancy = (
                 trace.spawned
                 or trace.outside
@@ -188,6 +188,7 @@ class SurveySession(WatchedSession):
                 if not file.startswith(standard) or "-packages" in file:
                     survey.libraries.append(printable(file))
             self.recordings.steady = {test.case.id for test in survey.tests if not test.chancy}
+            self.recordings.generators = self._chronicle.histories
             self.recordings.examples = self.properties.recordings
             Path(self.site.recordings).write_bytes(msgspec.msgpack.encode(self.recordings))
         self.end.survey = survey

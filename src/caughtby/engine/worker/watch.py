@@ -318,7 +318,8 @@ class Watch:
         return issubclass(kind, _SEALED) or _module_of(kind).partition(".")[0] in _TOOLS
 
     def _contents(self, value: Any) -> list[Any]:
-        if type(value) is dict:
+        kind = type(value)
+        if kind is dict:
             hidden = "_" if id(value) in self._shallow else "_hypothesis"
             kept = (
                 (key, item)
@@ -329,12 +330,12 @@ class Watch:
             if id(value) in self._lazy:  # it fills itself with what it is asked for
                 kept = (pair for pair in kept if not callable(pair[1]))
             return [part for pair in kept for part in pair]
-        if type(value) is types.FunctionType:
+        if kind is types.FunctionType:
             vars(value)  # made on first use, which must not look like a change
             outside = value.__builtins__, value.__globals__, value.__annotations__
             parts = [part for part in gc.get_referents(value) if all(part is not other for other in outside)]
             return parts + [value.__globals__] * (id(value.__globals__) in self._owners)
-        keys = list(dict.keys(value)) if issubclass(type(value), dict) else []
+        keys = list(dict.keys(value)) if issubclass(kind, dict) else []
         return keys + gc.get_referents(value)
 
 
