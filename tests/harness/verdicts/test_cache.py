@@ -1,13 +1,17 @@
 """A cached verdict is void when anything that it depends on changes, and stands otherwise."""
 
 import os
+import pickle
 import signal
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
+
+from caughtby.store import digest
 
 BEFORE, AFTER = ["Killed", "Survived"], ["Killed", "Killed"]
 ANNOUNCE = "import os; open(os.environ['OUTSIDE'] + '/imported', 'w').close()  # pragma: no mutate\n"
@@ -267,6 +271,23 @@ def test_damaged_cache_is_rebuilt(situation, damage):
     damage(situation.root / ".caughtby" / "cache.sqlite")
     assert rerun(situation)[1] == ("Survived", False)
     assert rerun(situation) == [("Killed", True), ("Survived", True)]
+
+
+def test_no_cache_file_is_unpickled(situation):
+    class Trap:
+        def __reduce__(self):
+            return os.mkdir, (str(situation.outside / "unpickled"),)
+
+    trap, scratch = pickle.dumps(Trap()), situation.root / ".caughtby"
+    assert situation.write().statuses("score") == BEFORE
+    with closing(sqlite3.connect(scratch / "cache.sqlite")) as db, db:
+        for (key,) in db.execute("SELECT key FROM entries").fetchall():
+            db.execute("REPLACE INTO entries VALUES (?, ?, ?)", (key, trap, digest(key, trap)))
+    assert rerun(situation) == [("Killed", False), ("Survived", False)]
+    for file in filter(Path.is_file, scratch.rglob("*")):
+        file.write_bytes(trap)
+    assert rerun(situation) == [("Killed", False), ("Survived", False)]
+    assert not any(situation.outside.iterdir())
 
 
 KNOBS = {
