@@ -36,8 +36,8 @@ APPROVED = Path(__file__).parent / "approved"
 STYLES = {"0": "/", "1": "bold", "2": "dim", "31": "red", "32": "green", "33": "yellow"}
 SHOP = SourceFile(
     "shop/prices.py",
-    "@cache\nclass Till:\n    def total(self, n):  # in cents\n        if n and n > 1:\n            n -= 1\n\n"
-    '        label = "sum"\n        return n\n',
+    "@cache\nclass Till:\n    def total(self, n):  # in cents\n        if n and n > 1:\n"
+    '            n -= 1\n\n        label = "sum"\n        return n\n',
 )
 
 

@@ -1,12 +1,25 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from caughtby.errors import Exit
+from caughtby.judge.claims import judge_check
+from caughtby.judge.evidence import Rules, Shard
 from caughtby.judge.insights import small_cover
 from caughtby.judge.suite import function_id, functions
-from caughtby.outcome import Disagreement, Outcome, Verdict
-from tests.harness.results import MISSED, UNREACHED, case, caught, checked, every_verdict, named, node
+from caughtby.outcome import Case, Disagreement, Failure, Outcome, Verdict
+from tests.harness.results import (
+    MISSED,
+    UNREACHED,
+    case,
+    caught,
+    checked,
+    every_verdict,
+    evidence,
+    named,
+    node,
+)
 
 ODD = "tests/[x] y/test_odd.py::TestOdd::test_odd[a::b|c [d]]"
 SUITE = [case("test_add", "unit"), case("test_law", "property"), case(ODD), case(ODD.replace("[d]", "e"))]
@@ -79,16 +92,44 @@ def test_a_false_claim_says_when_the_test_is_skipped_or_flaky():
     tests = [*SUITE, case("test_off", skipped=True)]
     row = (named("m", "test_off", "test_law"), caught("test_add"))
     result = checked(tests, row, run={"flaky": (node("test_law"),)})
-    assert [problem.message for problem in result.problems] == [
-        "false claim: test_off is skipped.",
-        "false claim: test_law is flaky.",
+    assert [*map(str, result.problems)] == [
+        "m: false claim: test_off is skipped. Let it run, or correct the claim in mutants/m.patch.",
+        "m: false claim: test_law is flaky. Make it reliable, or correct the claim in mutants/m.patch.",
     ]
     assert node("test_law") in result.notes[0]
 
 
+def test_one_flaky_case_makes_a_test_flaky_but_one_skipped_case_does_not_make_it_skipped():
+    tests = [case("test_a[1]", skipped=True), case("test_a[2]"), case("test_b")]
+    result = checked(tests, (named("m", "test_a"), caught("test_b")), run={"flaky": (node("test_a[2]"),)})
+    assert result.problems[0].message == "false claim: test_a is flaky."
+    assert result.insights.idle_tests == (node("test_a"),)
+
+
+@pytest.mark.parametrize("claim", ["test_law", "test_other_thing"])
+def test_a_claim_made_in_a_comment_is_corrected_there(claim):
+    mutant = named("m", claim, comments=((claim, "test_calc.py:7"),))
+    [problem] = checked(SUITE, (mutant, caught("test_add"))).problems
+    assert problem.remedy.lower().removeprefix("strengthen the test, or ") == (
+        "correct the claim in test_calc.py:7."
+    )
+
+
+def test_a_true_claim_on_one_case_does_not_hide_a_false_one_on_another():
+    claims = ("test_odd[a::b|c e]", "test_odd[a::b|c [d]]")
+    assert checked(SUITE, (named("m", *claims), caught(ODD))).entries[0].claims == {function_id(ODD): False}
+
+
+def test_a_claim_may_name_the_file_from_the_projects_root():
+    inner = Case("test_x.py::test_a", path="sub/test_x.py")
+    assert kinds(checked([inner], (named("m", "sub/test_x.py::test_a"), caught(inner.id)))) == []
+
+
 def test_claims_of_a_survivor_are_false_and_those_of_a_broken_patch_untried():
     assert kinds(checked(SUITE, (named("m", "test_add"), UNREACHED))) == ["unreached", "false claim"]
-    assert kinds(checked(SUITE, (named("m", "test_add"), Outcome(Verdict.BROKEN)))) == ["broken"]
+    broken = checked(SUITE, (named("m", "test_add", broken="no fit"), Outcome(Verdict.BROKEN)))
+    assert [problem.message for problem in broken.problems] == ["broken: no fit."]
+    assert broken.entries[0].claims == {}
 
 
 @pytest.mark.parametrize(("catcher", "expected"), [("test_law", []), ("test_add", ["missing kind"])])
@@ -137,7 +178,45 @@ def test_an_audit_disagreement_fails_the_gate():
 
 
 def test_only_skipped_mutants_cannot_be_judged():
-    assert checked(SUITE, (named("m"), Outcome(Verdict.IGNORED))).exit_code == Exit.CANNOT_JUDGE
+    result = checked(SUITE, (named("m"), Outcome(Verdict.IGNORED)))
+    assert result.exit_code == Exit.CANNOT_JUDGE
+    assert [*map(str, result.problems)] == ["Every mutant was skipped. Add one that can run."]
+
+
+def test_a_shard_or_a_change_may_hold_nothing():
+    shard = replace(evidence("check", SUITE, [], chapters=("a",)), shard=Shard(2, 3))
+    assert judge_check(shard, Rules()).summary == "OK: shard 2/3: 0 chapters, 0 of 0 mutants caught."
+    assert judge_check(shard, Rules()).insights.idle_tests == ()
+    unchanged = judge_check(evidence("check", [], [], since="main"), Rules())
+    assert (unchanged.exit_code, unchanged.summary) == (Exit.OK, "OK: no chapter has changed since main.")
+
+
+def test_a_chapter_counts_once_whatever_its_folders():
+    rows = [(named(id), caught("test_add")) for id in ("one/a/m", "one/b/m")]
+    changed = evidence("check", SUITE, rows, since="main", chapters=("one",))
+    assert judge_check(changed, Rules()).summary == "OK: 1 chapter, 2 of 2 mutants caught."
+
+
+@pytest.mark.parametrize(("count", "end"), [(20, "."), (21, "; and so for 1 more test.")])
+def test_only_twenty_unclaimed_catchers_are_listed(count, end):
+    names = [f"test_{number:02}" for number in range(count)]
+    [note] = checked([*map(case, names)], (named("m"), caught(*names)), full_claims=True).notes
+    assert note.endswith(f"test_19 catches m{end}")
+
+
+def test_a_required_marker_is_a_kind_of_its_own():
+    tests = [case("test_a"), case("test_b", "Smoke")]
+    result = checked(tests, (named("m"), caught("test_b")), require_kinds=("SMOKE",))
+    assert [(test.name, test.kind) for test in result.tests] == [("test_b", "smoke"), ("test_a", "other")]
+
+
+def test_a_test_whose_cases_fail_in_several_ways_shows_the_most_telling():
+    def how(*ways):
+        failures = tuple(Failure(node(f"test_add[{way}]"), way) for way in ways)
+        [entry] = checked(SUITE, (named("m"), Outcome(Verdict.CAUGHT, failures))).entries
+        return entry.catches[node("test_add")].how
+
+    assert (how("timeout", "assertion", "crash"), how("timeout", "crash")) == ("assertion", "crash")
 
 
 def test_insights():
@@ -154,7 +233,20 @@ def test_insights():
     assert found.alike == (("a", "b"),)
     assert found.idle_tests == (node("test_law"),)
     assert found.smallest_set == (node("test_add"),)
-    assert checked(SUITE, *rows, partial=True).insights.idle_tests == ()
+    partial = checked(SUITE, *rows, partial=True).insights
+    assert (partial.idle_tests, partial.smallest_set) == ((), ())
+
+
+@pytest.mark.parametrize(
+    ("catches", "cover"),
+    [
+        ({"a": "1234", "b": "125", "c": "346", "d": "5", "e": "6"}, "bc"),  # the first choice turns out spare
+        ({"a": "12", "b": "23", "c": "13", "d": "123"}, "d"),
+        ({"a": "13", "b": "1", "c": "2", "d": "23", "e": "124"}, "ae"),  # only e catches 4
+    ],
+)
+def test_the_small_cover_of_known_cases(catches, cover):
+    assert small_cover({test: set(mutants) for test, mutants in catches.items()}) == tuple(cover)
 
 
 @given(st.dictionaries(st.sampled_from("abcdefgh"), st.sets(st.sampled_from("0123456789"))))

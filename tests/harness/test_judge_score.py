@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from caughtby.errors import Exit, UsageError
 from caughtby.judge.gate import next_baseline
-from caughtby.judge.tally import Tally
+from caughtby.judge.tally import Tally, some
+from caughtby.judge.trust import sentence
 from caughtby.outcome import Outcome, Verdict
 from caughtby.reports.baseline import read_baseline, write_baseline
 from tests.harness.results import MISSED, UNREACHED, automatic, caught, scored
@@ -20,6 +21,15 @@ def rows(*outcomes):
 
 def tally_of(detected, survived):
     return Tally([Verdict.CAUGHT] * detected + [Verdict.MISSED] * survived)
+
+
+def test_a_long_list_of_names_is_cut_after_five():
+    assert (some("abcde"), some("abcdef")) == ("a, b, c, d, e", "a, b, c, d, e and 1 more")
+
+
+@pytest.mark.parametrize("text", ["Done.", "Why?", "No!", "two\nlines"])
+def test_a_sentence_gets_no_second_stop(text):
+    assert sentence(f"{text} ") == text
 
 
 def test_the_score_is_strykers():
@@ -52,6 +62,10 @@ def test_an_undecided_mutant_fails_even_a_perfect_score():
 def test_nothing_to_score_passes_only_for_a_change():
     ignored = rows(Outcome(Verdict.IGNORED))
     assert scored(*ignored).exit_code == Exit.CANNOT_JUDGE
+    assert scored(*ignored).summary == "FAILED: score n/a (0 of 0 caught, 1 ignored)."
+    assert [*map(str, scored(*ignored).problems)] == [
+        "No mutant counts towards a score. Check --source, and what is ignored or accepted."
+    ]
     assert scored(*ignored, since="main", fail_under=100).exit_code == Exit.OK
     assert scored(since="main").summary == "OK: nothing to mutate in the lines changed since main."
 
@@ -99,8 +113,19 @@ def test_a_baseline_reads_back_with_one_id_a_line(tmp_path_factory, ids):
     assert file.read_bytes().count(b"\n") == len(ids) + 4
 
 
+def test_a_baseline_of_version_1(tmp_path):
+    write_baseline(tmp_path / "b", ["b", 'a"'])
+    assert (tmp_path / "b").read_text() == (
+        "# Known survivors. `caughtby score --update-baseline` rewrites this file.\n"
+        'version = 1\nsurvivors = [\n    "a\\"",\n    "b",\n]\n'
+    )
+    assert read_baseline(tmp_path / "b") == ('a"', "b")
+
+
 def test_a_baseline_as_an_editor_saves_it(tmp_path):
-    (tmp_path / "b").write_bytes(b'\xef\xbb\xbfVersion = 1\r\n\r\nSurvivors = [\r\n " b ",\r\n"a", "a"]\r\n')
+    (tmp_path / "b").write_bytes(
+        b'\xef\xbb\xbfVersion = 1\r\n\r\nSurvivors = [\r\n " b ",\r\n"a", "a", ""]\r\n'
+    )
     assert read_baseline(tmp_path / "b") == ("a", "b")
 
 
@@ -111,6 +136,7 @@ def test_a_baseline_as_an_editor_saves_it(tmp_path):
         ('survivors = [\n<<<<<<< HEAD\n"a",\n]', "line 2"),
         ("[project]\nname = 'x'", "not a baseline"),
         ("survivors = [1]", "not a baseline"),
+        ("survivor = ['a']", "unknown field"),
     ],
 )
 def test_other_files_are_refused_as_baselines(tmp_path, text, message):

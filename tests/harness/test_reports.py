@@ -1,5 +1,7 @@
 import json
 import re
+from base64 import b64encode
+from hashlib import sha256
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -13,7 +15,8 @@ from msgspec.structs import replace
 from caughtby.files import SourceFile
 from caughtby.mutant import Edit
 from caughtby.reports import github, html, junit, markdown, stryker, terminal
-from caughtby.reports.diffs import Differ
+from caughtby.reports.diffs import Differ, diff_lines
+from caughtby.reports.matrix import Matrix
 from caughtby.reports.screen import Screen
 from caughtby.reports.words import printable
 from tests.harness import results
@@ -142,6 +145,82 @@ def test_the_matrix_fits_80_columns_and_loses_no_catch(mutant_count, test_count,
     grid = [line for line in lines if re.fullmatch(r"  test_\S+( +[a.])+", line)]
     assert max(map(len, lines)) <= 80
     assert sum(line.split().count("a") for line in grid) == sum(len(outcome.failures) for _, outcome in rows)
+
+
+def test_a_wide_matrix_has_upright_labels_in_even_bands_without_idle_rows():
+    tests = [case(f"test_{'long_' * 10}name"), case("test_b"), case("test_idle")]
+    rows = [(named(f"s{n}"), caught(tests[n > 14].id)) for n in range(10, 19)]
+    assert list(Matrix(checked(tests, *rows), Screen(60)).grid()) == [
+        " " * 50 + " s s s s s",
+        " " * 50 + " 1 1 1 1 1",
+        " " * 50 + " 0 1 2 3 4",
+        "  test_long_long_long_lon..ong_long_long_long_name a a a a a",
+        "",
+        " " * 50 + " s s s s",
+        " " * 50 + " 1 1 1 1",
+        " " * 50 + " 5 6 7 8",
+        "  test_b".ljust(50) + " a a a a",
+        "",
+        "a assertion",
+    ]
+
+
+@pytest.mark.parametrize(("count", "partial", "shown"), [(40, False, 40), (41, False, 1), (2, True, 1)])
+def test_idle_tests_get_rows_only_in_a_small_whole_matrix(count, partial, shown):
+    result = checked(
+        [case(f"test_{n}") for n in range(count)], (named("m"), caught("test_0")), partial=partial
+    )
+    assert sum("test_" in line for line in Matrix(result, Screen()).grid()) == shown
+
+
+def test_a_long_title_wraps_beside_its_verdict():
+    result = checked([], (named("s1", title="a well-worn " * 4), MISSED))
+    assert list(Matrix(result, Screen(34)).mutants()) == [
+        "s1  a well-worn a           missed",
+        "    well-worn a well-worn",
+        "    a well-worn",
+    ]
+    assert list(Matrix(result, Screen()).grid()) == []
+
+
+def test_a_name_is_never_split_and_later_lines_stay_as_they_are():
+    assert Screen(8).wrap("see a_long_name\n a b c d e") == ["see", "  a_long_name", "   a b c d e"]
+
+
+@pytest.mark.parametrize(("idle", "end"), [(20, "t18, t19"), (21, "t18, t19,\n  and 1 more (see --html)")])
+def test_a_long_insight_is_wrapped_and_cut(idle, end):
+    result = checked([case(f"t{number:02}") for number in range(idle)], (named("m"), MISSED))
+    assert (
+        "nothing:\n  t00, t01, t02, t03, t04, t05,\n  t06, t07, t08, t09, t10, t11,\n"
+        f"  t12, t13, t14, t15, t16, t17,\n  {end}\n"
+    ) in terminal.render(result, Screen(31))
+
+
+def test_each_later_hunk_says_where_it_is():
+    file = SourceFile("a.py", "if a:\n    x = 1\n    y = 2\n    z = 3\n")
+    mutant = named("m", edits=(edit("1\n    y = 2\n    z = 3", "0\n    y = 2\n    z = 0", file),))
+    assert diff_lines(Differ().hunks(mutant)) == ["- x = 1", "+ x = 0", "@ a.py:4", "- z = 3", "+ z = 0"]
+
+
+def test_the_page_cuts_long_lists_and_messages():
+    names = [f"test_a[{number}]" for number in range(7)]
+    rows = [(named(f"m{number}"), MISSED) for number in range(51)]
+    page = html.render(checked([*map(case, names)], (named("a"), caught(*names, message="x" * 3000)), *rows))
+    [cell] = json.loads(re.search('json">(.*)</script>', page)[1])["mutants"][0]["cells"].values()
+    assert ([len(failure[2]) for failure in cell["failures"]], cell["more"]) == ([2000] * 5, 2)
+    assert page.count("<li><strong>") == 50
+    assert "And 1 more;" in page
+
+
+def test_the_page_allows_its_own_script_alone():
+    page = html.render(scored(since="main"))
+    script = re.search("(?s)<script>(.*)</script>", page)[1]
+    assert f"'sha256-{b64encode(sha256(script.encode()).digest()).decode()}'" in page
+    assert script.startswith('"use strict";\n')
+
+
+def test_there_are_at_most_fifty_annotations(tmp_path):
+    assert github.annotations(results.large_score(180), tmp_path).count("\n") == 50
 
 
 def test_columns_follow_their_labels_across_folders():

@@ -11,6 +11,7 @@ from caughtby.judge.evidence import NOTHING_RAN, Evidence, Rules, Shard
 from caughtby.judge.gate import judge_score
 from caughtby.judge.shards import deal, parse_shard
 from caughtby.merge import merge
+from caughtby.outcome import Disagreement
 from caughtby.reports import stryker
 from caughtby.settings import Settings
 from tests.harness.results import MISSED, automatic, caught, every_verdict, hostile_check, large_score, scored
@@ -98,6 +99,39 @@ def test_a_reformatted_shard_still_merges(tmp_path):
     text = json.dumps(json.loads(file.read_text()), indent=2, sort_keys=True)
     file.write_text(text, encoding="utf-8-sig", newline="\r\n")
     assert merge(Settings(root=tmp_path), [file]) == large_score(12)
+
+
+def test_shards_are_dealt_in_turn():
+    assert [deal("abcde", parse_shard(text)) for text in ("", "1/2", "2/2")] == [
+        *map(tuple, ("abcde", "ace", "bd"))
+    ]
+
+
+def test_shards_in_any_order_join_as_one_run(tmp_path):
+    def facts(*shards):
+        found = tuple(Disagreement(id, MISSED, MISSED) for id in shards)
+        return {"flaky": ("t", *shards), "notes": ("n", *shards), "disagreements": found}
+
+    rows = [(automatic(id), MISSED) for id in "abc"]
+    first = shard_of(scored(*rows, run=facts("a", "c") | {"audited": 2, "seconds": 1.0}), 1, 2)
+    second = shard_of(scored(*rows, run=facts("b") | {"audited": 1, "seconds": 2.0}), 2, 2)
+    merged = merge(Settings(root=tmp_path), save(tmp_path, second, first)).evidence
+    [run] = merged.runs
+    assert merged.mutants == tuple(mutant for mutant, _ in rows)
+    assert (run.flaky, run.notes, run.audited, run.seconds) == (tuple("tacb"), tuple("nacb"), 3, 3.0)
+    assert [found.mutant for found in run.disagreements] == ["a", "b", "c"]
+
+
+def test_a_shard_leaves_stale_entries_to_merge():
+    shard = shard_of(replace(WHOLE, rules=Rules(accepted={"gone": "why"}, stale=("gone",))), 3, 3)
+    assert (shard.notes, shard.summary) == ((), "OK: shard 3/3 is empty.")
+
+
+@pytest.mark.parametrize(("count", "more"), [(11, ""), (12, " and more")])
+def test_only_ten_missing_shards_are_listed(tmp_path, count, more):
+    listed = ", ".join(f"{number}/{count}" for number in range(2, 12))
+    with pytest.raises(UsageError, match=f"^Missing shard {listed}{more}\\. "):
+        merge(Settings(root=tmp_path), save(tmp_path, shard_of(WHOLE, 1, count)))
 
 
 @pytest.mark.parametrize("text", ["0/2", "3/2", "0/0"])
