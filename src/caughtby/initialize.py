@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Mapping
-from importlib.util import find_spec
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
@@ -91,7 +91,7 @@ def missing_extra(name: str) -> list[str]:
     """The packages of the example's extra that are not installed."""
     requirements = _project(_example_folder(name))["project"]["optional-dependencies"][name]
     packages = [re.split(r"[^\w-]", requirement)[0] for requirement in requirements]
-    return [package for package in packages if not find_spec(package)]
+    return [package for package in packages if not list(distributions(name=package))]
 
 
 def _example_folder(name: str) -> Path:

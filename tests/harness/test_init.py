@@ -108,3 +108,10 @@ def test_a_wheel_built_from_the_sdist_carries_the_same_example(tmp_path):
     run("-m", "caughtby", "init", "--example", "t5", "installed", cwd=tmp_path, PYTHONPATH="site")
     initialize.copy_example("t5", tmp_path / "editable")
     assert tree(tmp_path / "installed") == tree(tmp_path / "editable")
+
+
+def test_an_extra_is_looked_for_by_the_names_that_pip_uses(tmp_path, monkeypatch):
+    extra = "[project.optional-dependencies]\nt5 = ['markdown-it-py>=1', 'not-installed<2']\n"
+    (tmp_path / "pyproject.toml").write_text(extra)
+    monkeypatch.setattr(initialize, "_example_folder", lambda _: tmp_path)
+    assert initialize.missing_extra("t5") == ["not-installed"]
