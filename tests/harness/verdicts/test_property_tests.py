@@ -43,6 +43,19 @@ PROPERTIES = {
         def test_low(strict):
             assert not strict or calc.low() == 11
     """,
+    "strategies_that_differ_only_deep_in_generated_code": """
+        def generated(value):
+            exec(f"def make(): return (lambda: {value})()", space := {})
+            return st.builds(space["make"])
+
+        @given(generated(False))
+        def test_other(strict):
+            assert calc.high() > 0
+
+        @given(generated(True))
+        def test_low(strict):
+            assert not strict or calc.low() == 11
+    """,
     "only_a_rare_example_fails": """
         @given(st.integers(0, 60))
         def test_low(n):

@@ -1,6 +1,7 @@
 """A digest of what a test's strategies will draw, which a mutant can change through a constant."""
 
 import enum
+import functools
 import hashlib
 import re
 import sys
@@ -17,18 +18,20 @@ _DERIVED = re.compile(
 
 def fingerprint(strategies: dict[str, Any], tree: str) -> tuple[bytes, list[object]]:
     """The digest, and the objects that the strategies hold, in an order that the digest fixes."""
-    digest, seen = hashlib.blake2b(digest_size=12), dict[int, object]()
+    digest, held, places = hashlib.blake2b(digest_size=12), list[object](), dict[int, int]()
     pending: list[object] = [strategies]
     while pending:
         value = pending.pop()
         if not isinstance(value, int | float | str | bytes | None):
-            if id(value) in seen:
+            if id(value) in places:
+                digest.update(b"again %d" % places[id(value)])
                 continue
-            seen[id(value)] = value
+            places[id(value)] = len(held)
+            held.append(value)
         label, parts = _split(value, tree)
         digest.update(ascii((label, len(parts))).replace(tree, "").encode())
         pending += parts
-    return digest.digest(), list(seen.values())
+    return digest.digest(), held
 
 
 def _split(value: Any, tree: str) -> tuple[object, list[Any]]:
@@ -40,17 +43,21 @@ def _split(value: Any, tree: str) -> tuple[object, list[Any]]:
     if kind is types.FunctionType:
         cells = [cell.cell_contents for cell in value.__closure__ or () if "empty" not in repr(cell)[-8:]]
         code = value.__code__
-        place = (
-            code.co_filename,
-            code.co_firstlineno,
-            list(code.co_positions()) if code.co_name == "<lambda>" else 0,
-        )
+        # A line holds one `def`, but any number of lambdas, and all generated code starts on the same one.
+        body = [code] if code.co_name == "<lambda>" or code.co_filename.startswith("<") else []
         named = _globals(value) if code.co_filename.startswith(tree) else ()
-        return place, [*cells, value.__defaults__, value.__kwdefaults__, *named]
+        parts = [*body, *cells, value.__defaults__, value.__kwdefaults__, *named]
+        return (code.co_filename, code.co_firstlineno), parts
+    if kind is types.CodeType:
+        return (value.co_code, value.co_names, value.co_varnames), list(value.co_consts)
+    if kind is types.MethodType:
+        return "method", [value.__func__, value.__self__]
+    if kind is functools.partial:
+        return "partial", [value.func, value.args, value.keywords]
     if isinstance(value, enum.EnumType):
         return value.__name__, list(value.__members__.values())
     if isinstance(value, type):
-        own = str(getattr(sys.modules.get(value.__module__), "__file__", "")).startswith(tree)
+        own = _is_own(value, tree)
         plain = (item for name, item in vars(value).items() if not name.startswith("_") or name == "__init__")
         return repr(value), [getattr(value, "__annotations__", None), *plain] if own else []
     if isinstance(value, types.ModuleType):
@@ -61,11 +68,15 @@ def _split(value: Any, tree: str) -> tuple[object, list[Any]]:
         ]
     if kind is int:
         return hex(value), []
-    state = getattr(value, "tobytes", None)
-    held = (
-        [] if isinstance(value, enum.Enum) else [getattr(value, "__dict__", None)] * (" at 0x" in repr(value))
-    )
-    return (_ADDRESS.sub("", repr(value)), state and state()), held
+    if kind is types.BuiltinMethodType:
+        return value.__qualname__, [value.__self__]
+    text, data = repr(value), getattr(value, "tobytes", None)
+    says_little = not isinstance(value, enum.Enum) and (" at 0x" in text or _is_own(kind, tree))
+    return (_ADDRESS.sub("", text), data and data()), [object.__getstate__(value)] if says_little else []
+
+
+def _is_own(kind: type, tree: str) -> bool:
+    return str(getattr(sys.modules.get(kind.__module__), "__file__", "")).startswith(tree)
 
 
 def _globals(function: types.FunctionType) -> Iterator[object]:
