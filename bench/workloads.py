@@ -79,7 +79,13 @@ WORKLOADS = {
             for name in names
         ),
     ),
-    "semver": Workload("semver==3.0.4", "src", ("src/semver/version.py",), pytest_args=("-o", "addopts=")),
+    "semver": Workload(
+        "semver==3.0.4",
+        "src",
+        ("src/semver/version.py",),
+        # That file's tests pass only once in a process, and mutmut runs them twice.
+        pytest_args=("-o", "addopts=", "--ignore=tests/test_pysemver-cli.py"),
+    ),
     "chapter": Workload(
         "",
         "impl",

@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from caughtby.engine.worker.strategies import fingerprint
@@ -43,3 +44,28 @@ STRATEGIES = {
 def test_the_digest_changes_with_what_is_drawn_and_not_otherwise(name):
     make = STRATEGIES[name]
     assert digest(make(0)) == digest(make(0)) != digest(make(1))
+
+
+@st.composite
+def pairs(draw, low):
+    return draw(st.integers(low)), draw(st.booleans())
+
+
+@pytest.mark.parametrize(
+    "strategy",
+    [
+        st.floats(-71, 71) | st.integers(-71, 71),
+        st.lists(st.text("xyz", max_size=7), unique=True).map(sorted),
+        st.integers(0, 72).filter(lambda n: n % 2).flatmap(lambda n: st.binary(max_size=n)),
+        st.fixed_dictionaries({"a": st.sampled_from([7, 8]), "b": st.none() | pairs(73)}),
+        st.dictionaries(st.characters(max_codepoint=74), st.tuples(st.fractions(0, 74), st.just(74))),
+        st.builds(Quiet, st.permutations([7, 5])),
+        st.recursive(st.integers(0, 76), st.lists),
+    ],
+    ids=range(7),
+)
+def test_using_a_strategy_leaves_its_digest_alone(strategy):
+    """Otherwise a mutant's tests would draw again what the survey has recorded."""
+    before = digest(strategy)
+    settings(max_examples=5)(given(strategy)(lambda _: None))()
+    assert digest(strategy) == before

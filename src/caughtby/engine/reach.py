@@ -67,7 +67,8 @@ class Reach:
             else None
         )
         if at_startup := self._at_startup & marks:
-            return self._plan_recomputation(mutant, change, marks, at_startup) or Plan(self.names)
+            afresh = Plan(self.names, reimport=self._importing(marks))
+            return self._plan_recomputation(mutant, change, marks, at_startup) or afresh
         tests = self._reached_by(frozenset(marks))
         if tests and not change:
             return Plan(self.names)

@@ -60,14 +60,14 @@ class Shortcuts:
         trial, path = self._trial, self._trial.mutant.edits[0].file.path
         if not (probed := trial.court.probes.get(path)):
             return []
-        # Files that run the mutant on import may now hold other tests, so they are run whole.
+        # Files that run the mutant on import may now hold other tests, so they are run whole if allowed.
         own = self._reach.in_order(name for file in self._plan.reimport for name in self._reach.in_file[file])
-        first = [own] if own and own == self._reach.prepared(own) and not trial.court.selects_by_id else []
+        first = [self._reach.prepared(own)] if own else []
         for tests in [*first, *self._ordering.for_import(path, range(probed.first, probed.after))]:
             files = tuple(dict.fromkeys(self._reach.tests[name].case.path for name in tests))
             job = trial.job(
                 files=files,
-                tests=None if tests is own else tests,
+                tests=None if tests == own and not trial.court.selects_by_id else tests,
                 replay=True,
                 max_examples=FEW_EXAMPLES,
                 recheck=EVERY,

@@ -12,7 +12,8 @@ from typing import Any
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 # What Hypothesis works out from a strategy's arguments on first use.
 _DERIVED = re.compile(
-    r"cached_|force_|validate_|representation|wrapped_strategy|element_strategies|in_branches|label|condition$|_lock"
+    r"cached_|force_|validate_|representation|wrapped_strategy|unwrapped|element_strategies|in_branches|label"
+    r"|branch_sampler|condition$|_lock"
 )
 
 
@@ -58,7 +59,7 @@ def _split(value: Any, tree: str) -> tuple[object, list[Any]]:
         return value.__name__, list(value.__members__.values())
     if isinstance(value, type):
         own = _is_own(value, tree)
-        plain = (item for name, item in vars(value).items() if not name.startswith("_") or name == "__init__")
+        plain = [item for name, item in vars(value).items() if not name.startswith("_") or name == "__init__"]
         return repr(value), [getattr(value, "__annotations__", None), *plain] if own else []
     if isinstance(value, types.ModuleType):
         return value.__name__, []
