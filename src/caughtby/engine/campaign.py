@@ -2,6 +2,7 @@
 
 import random
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -12,7 +13,7 @@ from caughtby.engine.baseline import begin
 from caughtby.engine.cache import Cache
 from caughtby.engine.controls import Undecided
 from caughtby.engine.court import Court, convene
-from caughtby.engine.crew import Crew, Progress
+from caughtby.engine.crew import Crew, Progress, take_each
 from caughtby.engine.deciding import decide
 from caughtby.engine.errand import Errand, ErrandResult
 from caughtby.engine.lane import Habits, Lane, RouteUnavailable
@@ -57,6 +58,7 @@ class Campaign:
         for lane in self._crew.lanes(len(mutants)) if self._pool.can_fork else ():
             lane.open(Route.SWAP)  # they collect while the survey runs
         court, recall, outcomes = self._court, self._recall, dict[str, Outcome]()
+        undecided = deque[Trial]()  # for any lane to take, as mutants that hang tend to be neighbours
 
         def judge(lane: Lane, batch: list[Mutant]) -> Iterator[None]:
             trials = []
@@ -67,7 +69,9 @@ class Campaign:
                 else:
                     trials.append(trial)
             sprint(court, lane, trials)
-            for trial in trials:
+            undecided.extend(trials)
+            for trial in take_each(undecided):
+                trial.lane = lane
                 outcomes[trial.mutant.id] = decide(trial, court.routes)
                 recall.keep(trial, outcomes[trial.mutant.id])
                 yield

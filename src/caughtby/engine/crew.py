@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from caughtby.engine.lane import Habits, Lane
@@ -16,6 +17,13 @@ Progress = Callable[[str, int, int], None]  # stage, done, total
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def take_each(shared: deque[T]) -> Iterator[T]:
+    """Until it is empty; other threads may take from it too."""
+    with suppress(IndexError):
+        while True:
+            yield shared.popleft()
 
 
 class Crew:
