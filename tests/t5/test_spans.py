@@ -60,7 +60,8 @@ def test_draws_follow_the_spec():
 
 @pytest.mark.boundary
 @pytest.mark.parametrize(
-    ("length", "density", "counts"), [(10, 0.7, (7, 3)), (6, 0.9, (5, 1)), (2, 0.99, (1, 1))]
+    ("length", "density", "counts"),
+    [(10, 0.7, (7, 3)), (6, 0.9, (5, 1)), (2, 0.99, (1, 1)), (10, 0.01, (1, 1))],
 )
 def test_short_texts_never_make_empty_spans(length, density, counts):
     assert noise_span_counts(length, density, 1.0) == counts
