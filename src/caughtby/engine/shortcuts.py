@@ -39,9 +39,9 @@ class Shortcuts:
         trial = self._trial
         if trial.sprint_catch and self._is_proven(trial.sprint_catch):
             return [trial.sprint_catch]
-        for tests in self._ordering.rounds(self._plan, trial.sprint_passes):
+        for tests in self._ordering.rounds(self._plan, trial.sprint_tried):
             job = self._job(
-                tests, few_examples=len(self._plan.tests) > 1 and not trial.sprint_passes, recheck=1
+                tests, few_examples=len(self._plan.tests) > 1 and not trial.sprint_tried, recheck=1
             )
             if (report := self._run(job)).failures:
                 return self._confirm(tests, report)

@@ -10,9 +10,10 @@ from collections.abc import Sequence
 
 from caughtby.engine.court import Court
 from caughtby.engine.lane import Lane, RouteUnavailable
-from caughtby.engine.ordering import FEW_EXAMPLES
 from caughtby.engine.protocol import Job, Route, Sprint
 from caughtby.engine.trial import Trial
+
+_EXAMPLES = 4  # of a property test; if these pass, another test is a better bet than more of them
 
 
 def sprint(court: Court, lane: Lane, trials: Sequence[Trial]) -> None:
@@ -28,7 +29,7 @@ def sprint(court: Court, lane: Lane, trials: Sequence[Trial]) -> None:
         if not entries:
             return
         sprints = tuple(Sprint(trial.plan.change, tests) for trial, tests in entries if trial.plan.change)
-        job = Job(limits=court.brisk, tests=(), sprints=sprints, replay=True, max_examples=FEW_EXAMPLES)
+        job = Job(limits=court.brisk, tests=(), sprints=sprints, replay=True, max_examples=_EXAMPLES)
         try:
             court.require_host(lane)
             report = lane.run(Route.SWAP, job)
@@ -36,9 +37,12 @@ def sprint(court: Court, lane: Lane, trials: Sequence[Trial]) -> None:
             return
         for (trial, _), result in zip(entries, report.sprinted, strict=False):
             ordering.learn(trial.plan, result.passed, result.failed.test if result.failed else None)
-            trial.sprint_catch, trial.sprint_passes, trial.trace = result.failed, result.passed, result.trace
+            trial.sprint_catch, trial.sprint_tried, trial.trace = result.failed, result.passed, result.trace
             ordering.unfit.update(result.unfit)
         # If the process was lost or spoilt, the mutant that it was at goes to its own trial.
+        if report.end is None and report.failures and len(report.sprinted) < len(entries):
+            # A hang takes seconds to confirm, so its trial tries the other tests first.
+            entries[len(report.sprinted)][0].sprint_tried = (report.failures[-1].test,)
         waiting = [trial for trial, _ in entries[len(report.sprinted) + (report.end is None) :]]
         if report.trouble or (report.end and not report.sprinted):
             return

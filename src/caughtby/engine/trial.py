@@ -23,7 +23,7 @@ class Trial:
         self.trace: Trace | None = Trace()  # all that its runs did; None if that is unknown
         self.ran_in_order = False
         self.sprint_catch: Failed | None = None
-        self.sprint_passes: tuple[str, ...] = ()
+        self.sprint_tried: tuple[str, ...] = ()
         self._has_died = False  # a run that dies is always repeated, so its trace need not be whole
 
     def job(self, **options: Any) -> Job:
