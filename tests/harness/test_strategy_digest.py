@@ -37,6 +37,9 @@ STRATEGIES = {
     "a bound method": lambda n: st.builds(Quiet(n).get),
     "a method of a built-in": lambda n: B.map({True: n}.get),
     "an object that says little": lambda n: st.just(Quiet(n)).map(Quiet.get),
+    "a private value of a base class": lambda n: st.builds(
+        type("Sub", (type("Base", (), {"_most": n}),), {})
+    ),
 }
 
 
@@ -69,3 +72,24 @@ def test_using_a_strategy_leaves_its_digest_alone(strategy):
     before = digest(strategy)
     settings(max_examples=5)(given(strategy)(lambda _: None))()
     assert digest(strategy) == before
+
+
+def test_strategies_of_every_kind_have_digests_of_their_own():
+    def kinds(inner):
+        return [
+            st.deferred(lambda: inner),
+            st.deferred(lambda: st.tuples(inner)),
+            st.recursive(inner, st.lists),
+            st.shared(inner),
+            st.composite(lambda draw: draw(inner))(),
+            st.fixed_dictionaries({}, optional={"a": inner}),
+            st.none() | inner,
+            st.none().flatmap(lambda _: inner),
+            inner.filter(bool),
+            inner.map(str),
+        ]
+
+    strategies = [*kinds(A), *kinds(B), st.from_type(tuple[int, str]), st.from_type(tuple[str, int])]
+    for strategy in strategies:
+        strategy.validate()  # as @given does first
+    assert len({*map(digest, strategies)}) == len(strategies)

@@ -42,7 +42,8 @@ class Controls:
         self.doubted: set[str] = set()  # passed and failed on some mutant
         self._patient, self._chancy = patient, chancy
         self._reports: dict[tuple[Route, Job], Report] = {}
-        self._unreplayable = {Route.SPAWN} if recorded else set(Route)
+        # A mutant that acts on import can change what strategies draw in too many ways to follow.
+        self._unreplayable = {Route.IMPORT, Route.SPAWN} if recorded else set(Route)
         self._seconds: dict[object, float] = {}
         self._to_repeat: dict[tuple[Route, Job], None] = {}
         self._locks: dict[tuple[Route, Job], threading.Lock] = {}

@@ -68,7 +68,6 @@ class Shortcuts:
             job = trial.job(
                 files=files,
                 tests=None if tests == own and not trial.court.selects_by_id else tests,
-                replay=True,
                 max_examples=FEW_EXAMPLES,
                 recheck=EVERY,
             )

@@ -187,3 +187,20 @@ def test_examples_are_the_same_in_ci(situation):
     for isolation in ("auto", "spawn"):
         [in_ci] = situation.judge("check", "--no-cache", "--isolation", isolation).values()
         assert in_ci.killers == local.killers
+
+
+def test_a_strategy_that_is_registered_for_a_type_follows_the_mutant(situation):
+    tests = """
+        class Cents(int):
+            pass
+
+        def price(cents: Cents):
+            return cents
+
+        st.register_type_strategy(Cents, st.integers(calc.LOW, calc.LOW))
+
+        @given(st.builds(price))
+        def test_low(cents):
+            assert cents == 11
+    """
+    situation.write("LOW = 11\nHIGH = 21\n", tests=IMPORTS + dedent(tests), ini=PLUGIN).agree()

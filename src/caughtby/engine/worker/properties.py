@@ -7,6 +7,7 @@ import time
 import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import wraps
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from random import Random
@@ -25,6 +26,7 @@ class Properties:
         self._site = site
         self.job: Job | None = None
         self.recordings: dict[str, tuple[bytes, list[Example]]] = {}
+        self._registered: list[object] = []  # any strategy may turn to these to draw a type
         self._drawn: dict[object, list[Example]] = {}
         self.source_ran: Callable[[], bool] | None = None  # set to record
         self.only: slice | None = None  # of the examples
@@ -63,7 +65,7 @@ class Properties:
             self._patch()
 
     def _patch(self) -> None:
-        from hypothesis import HealthCheck, Phase, core, settings
+        from hypothesis import HealthCheck, Phase, core, settings, strategies
         from hypothesis.internal.conjecture import providers
 
         store_utf8_table(Path(os.environ["HYPOTHESIS_STORAGE_DIRECTORY"]))
@@ -99,7 +101,13 @@ class Properties:
             else:
                 run_engine(state)
 
+        @wraps(register := strategies.register_type_strategy)
+        def noted(*args: Any, **kwargs: Any) -> None:
+            register(*args, **kwargs)
+            self._registered.append((args, kwargs))
+
         state_class.__init__, state_class.run_engine = repeatable, run
+        strategies.register_type_strategy = noted
 
     def _run_own(self, state: Any, run: Callable[[Any], None]) -> None:
         """For the @given of the test function itself, whose strategies and body are the same on every run."""
@@ -143,7 +151,7 @@ class Properties:
 
     def _fingerprint(self, state: Any) -> tuple[bytes, list[object]]:
         try:
-            return fingerprint(state.stuff.given_kwargs, self._site.tree)
+            return fingerprint((state.stuff.given_kwargs, self._registered), self._site.tree)
         except Exception:  # from some repr
             return os.urandom(8), []
 

@@ -6,18 +6,20 @@ import hashlib
 import re
 import sys
 import types
+import typing
 from collections.abc import Iterator
 from typing import Any
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 # What Hypothesis works out from a strategy's arguments on first use.
 _DERIVED = re.compile(
-    r"cached_|force_|validate_|representation|wrapped_strategy|unwrapped|element_strategies|in_branches|label"
-    r"|branch_sampler|condition$|_lock"
+    r"cached_|force_|validate_|_unwrapped$|_LazyStrategy__(representation|wrapped)|_OneOfStrategy__|label"
+    r"|__condition$|_lock$"
 )
+_MADE_ON_DEMAND = ("__annotations__", "__slotnames__")
 
 
-def fingerprint(strategies: dict[str, Any], tree: str) -> tuple[bytes, list[object]]:
+def fingerprint(strategies: object, tree: str) -> tuple[bytes, list[object]]:
     """The digest, and the objects that the strategies hold, in an order that the digest fixes."""
     digest, held, places = hashlib.blake2b(digest_size=12), list[object](), dict[int, int]()
     pending: list[object] = [strategies]
@@ -46,7 +48,7 @@ def _split(value: Any, tree: str) -> tuple[object, list[Any]]:
         code = value.__code__
         # A line holds one `def`, but any number of lambdas, and all generated code starts on the same one.
         body = [code] if code.co_name == "<lambda>" or code.co_filename.startswith("<") else []
-        named = _globals(value) if code.co_filename.startswith(tree) else ()
+        named = [value.__annotations__, *_globals(value)] if code.co_filename.startswith(tree) else []
         parts = [*body, *cells, value.__defaults__, value.__kwdefaults__, *named]
         return (code.co_filename, code.co_firstlineno), parts
     if kind is types.CodeType:
@@ -58,9 +60,12 @@ def _split(value: Any, tree: str) -> tuple[object, list[Any]]:
     if isinstance(value, enum.EnumType):
         return value.__name__, list(value.__members__.values())
     if isinstance(value, type):
-        own = _is_own(value, tree)
-        plain = [item for name, item in vars(value).items() if not name.startswith("_") or name == "__init__"]
-        return repr(value), [getattr(value, "__annotations__", None), *plain] if own else []
+        if not _is_own(value, tree):
+            return repr(value), []
+        members = [item for name, item in vars(value).items() if name not in _MADE_ON_DEMAND]
+        return repr(value), [value.__annotations__, *members, *value.__bases__]
+    if arguments := typing.get_args(value):
+        return "generic", [typing.get_origin(value), *arguments]
     if isinstance(value, types.ModuleType):
         return value.__name__, []
     if any(base.__name__ == "SearchStrategy" for base in kind.__mro__):
