@@ -6,8 +6,9 @@ import pytest
 
 from caughtby.chapters.declared import find_chapters, focus
 from caughtby.errors import UsageError
-from caughtby.named.course import read_manifest, with_comment_kinds
+from caughtby.named.course import Row, read_manifest, with_comment_kinds
 from caughtby.named.load import load_named
+from caughtby.named.write import render_diffs
 from caughtby.outcome import Case
 from caughtby.settings import Settings
 
@@ -159,6 +160,46 @@ def test_a_manifest_as_a_spreadsheet_saves_it(course):
 def test_a_bad_manifest_is_refused(course, old, new, why):
     with pytest.raises(UsageError, match=rf"manifest.tsv, line \d: .*{why}"):
         load_named(chapter(edit(course, "mutants/L1.2/manifest.tsv", old, new)))
+
+
+def test_a_manifest_needs_only_the_columns_that_its_heading_names(tmp_path):
+    (file := tmp_path / "manifest.tsv").write_text('# a remark\nprivate\tmid\n"a ""b"""\tS1\n')
+    assert read_manifest(file) == {"s1": Row("", 'a "b"', "", True, "")}
+    file.write_text("s1\tm.py\t\tPitfall_2b\t\tno\n")
+    assert read_manifest(file) == {"s1": Row("m.py", "", "2b", False, "")}
+    file.write_text("mid\tunit\ns1\tm.py\textra\n")
+    with pytest.raises(UsageError, match="line 2: give one tab-separated cell for each of mid, unit"):
+        read_manifest(file)
+
+
+def test_a_row_in_another_language_needs_no_patch(course):
+    (course.root / "mutants/L1.2/m01.patch").unlink()
+    m01 = load_named(chapter(course))[0]
+    assert (m01.ignored, m01.broken) == ("it changes a file that is not Python (c/clip.c)", "")
+    assert (m01.patch, m01.title) == ("mutants/L1.2/manifest.tsv", "in C")
+
+
+def test_a_comment_claims_the_mutant_in_the_folder_of_its_own_name_or_none(project):
+    tests = "class Base:\n    def test_a(self):\n        pass  # CATCHES: s01\n"
+    project.write({"m.py": "X = 1\n", "one/test_m.py": tests, "test_m.py": tests.replace("Base", "TestM")})
+    project.patch("one/s01-x", "m.py", "1", "2").patch("two/s01_y", "m.py", "1", "3")
+    assert [(m.id, m.claims, m.broken) for m in load_named(Settings(root=project.root))] == [
+        ("one/s01-x", ("test_a",), ""),
+        (
+            "s01",
+            ("test_m.py::TestM::test_a",),
+            "test_m.py:3 claims it, but it could be one/s01-x or two/s01_y.",
+        ),
+        ("two/s01_y", (), ""),
+    ]
+
+
+def test_an_edit_is_written_as_the_course_writes_its_own(course):
+    settings = chapter(course)
+    made = load_named(settings)[2].edits
+    folder = course.root / settings.mutants
+    assert render_diffs(settings, made, folder) == [(folder / "s02.patch").read_text()]
+    assert "a/ref/python/school/first.py" in render_diffs(settings, made, course.root)[0]
 
 
 def test_one_flag_proves_the_whole_course(course):

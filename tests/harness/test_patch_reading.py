@@ -165,6 +165,21 @@ def adding(name):
         (named("a/pkg/shape.py", "/dev/null"), "deletes"),
         (named("a/pkg/shape.py", "b/pkg/form.py"), "renames"),
         ("diff --git a/x b/y\nrename from x\nrename to y\n" + DIFF, "renames"),
+        ("diff --git a/x b/x\ndeleted file mode 100644\n" + DIFF, "It deletes a file."),
+        ("diff --git a/x b/y\ncopy from x\ncopy to y\n" + DIFF, "It copies a file."),
+        ("diff --git a/x b/x\nnew file mode 120000\n" + adding("b/x"), "It makes a symbolic link."),
+        (DIFF + "diff --git a/x b/x\nGIT binary patch\n", "It changes a binary file."),
+        (DIFF + "Binary files a/x and b/x differ\n", "It changes a binary file."),
+        (DIFF + "--- a/pkg/b.py\n+++ b/pkg/b.py\n", "only the start of one"),
+        (DIFF + "-    print()\n", "`-    print()` lies outside the counts"),
+        (DIFF.replace("-2,4 +2,4", "two"), "`@@ two @@` is not of the form"),
+        (DIFF.replace("-2,4 +2,4", "-2,3 +2,4"), "do not add up"),
+        (DIFF.replace(HUNK, "@@ -2,0 +3 @@\n+x = 1\n"), "It fits all over pkg/shape.py."),
+        (
+            DIFF.replace("    return w", "  return w"),
+            "pkg/shape.py:2: the indentation or a later line differs.",
+        ),
+        (adding("b/.CaughtBy/x.py"), "outside"),
         (named("a/../project/pkg/shape.py"), "outside"),
         (adding("/tmp/x.py"), "outside"),
         (adding("b/C:\\x.py"), "outside"),
@@ -180,6 +195,52 @@ def test_a_broken_patch_says_why(project, patch, why):
     mutant = load(project, patch)
     assert why in mutant.broken
     assert mutant.edits == ()
+
+
+@pytest.mark.parametrize(
+    ("name", "path"), [("b/sub/x.py", "pkg/sub/x.py"), ("b/new/x.py", "new/x.py"), ("b/x.py", "x.py")]
+)
+def test_a_new_file_goes_where_its_folder_is(project, name, path):
+    project.write({"pkg/sub/__init__.py": ""})
+    assert texts(load(project, adding(name))) == {path: "x = 1\n"}
+
+
+def test_of_two_files_that_a_name_could_mean_the_one_in_the_source_is_mutated(project):
+    project.write({"shape.py": SOURCE})
+    assert texts(load(project, named("a/shape.py", "b/shape.py"))) == {"pkg/shape.py": MUTATED}
+
+
+def test_a_folder_that_is_really_named_a(project):
+    project.write({"a/shape.py": SOURCE})
+    patch = f"--- a/shape.py\n+++ a/shape.py\n{HUNK}"
+    project.write({"mutants/m.patch": patch.encode()})
+    [mutant] = load_named(Settings(root=project.root, source=("a",)))
+    assert texts(mutant) == {"a/shape.py": MUTATED}
+
+
+def test_a_series_of_commits_is_one_mutant(project):
+    second = DIFF.replace("w + h", "w - h").replace("w * h", "w + h")
+    assert texts(load(project, DIFF + second)) == {"pkg/shape.py": SOURCE.replace("w * h", "w - h")}
+
+
+def test_outside_python_a_hash_is_data_and_any_change_counts(project):
+    project.write({"pkg/table.txt": "a # 1\nb\n"})
+    patch = "--- a/pkg/table.txt\n+++ b/pkg/table.txt\n@@ -1,2 +1,2 @@\n a # {}\n-b\n+b # 2\n"
+    assert texts(load(project, patch.format(1))) == {"pkg/table.txt": "a # 1\nb # 2\n"}
+    assert "does not apply" in load(project, patch.format(0)).broken
+
+
+def test_a_blank_line_or_a_hash_inside_a_string_can_be_the_mistake(project):
+    source = 'x = 1  # new\ntext = """\n# head\n\nbody"""\n'
+    patch = (
+        '--- a/pkg/shape.py\n+++ b/pkg/shape.py\n@@ -1,5 +1,3 @@\n x = 1\n text = """\n-# head\n-\n body"""\n'
+    )
+    assert texts(load(project, patch, source)) == {"pkg/shape.py": source.replace("# head\n\n", "")}
+
+
+def test_mutants_must_be_a_folder(project):
+    with pytest.raises(UsageError, match="is a file"):
+        load_named(Settings(root=project.root, mutants="pyproject.toml"))
 
 
 def test_a_patch_that_fits_two_places_is_broken(project):
@@ -205,6 +266,7 @@ MUTANTS = [
         (["s1"], ["a/s1-up"]),
         ([" S10-d", "a/s1-up", "s10"], ["a/s1-up", "a/s10-down"]),
         (["mutants/c/s2.patch"], ["c/s2"]),
+        ([".\\mutants\\c\\s2.patch", "B/S2", "s1-up.patch"], ["a/s1-up", "b/s2", "c/s2"]),
         ([], [mutant.id for mutant in MUTANTS]),
     ],
 )
@@ -218,3 +280,9 @@ def test_select(names, ids):
 def test_select_refuses_to_guess(name, why):
     with pytest.raises(UsageError, match=why):
         select(MUTANTS, [name])
+
+
+@pytest.mark.parametrize(("count", "end"), [(8, "m7. Give"), (9, "m7 and 1 more. Give")])
+def test_only_eight_candidates_are_listed(count, end):
+    with pytest.raises(UsageError, match=end):
+        select([Mutant(id=f"m{number}", edits=()) for number in range(count)], ["m"])

@@ -93,3 +93,33 @@ def test_a_patch_is_carried_past_a_change_beside_it():
 def test_a_patch_is_not_moved_to_a_twin_of_its_line():
     with pytest.raises(BrokenPatch, match="nearest place"):
         carried("def f():\n    return 1\n", "def f():\n    return 0\n", "def g():\n    return 1\n")
+
+
+@pytest.mark.parametrize(
+    ("today", "how"),
+    [
+        ("# new\na = 1\nb = 2\nc = 3\n", ""),
+        ("a=1\nb=2\nc=3\n", "in the new formatting"),
+        ("a = 1\nb = 2\nc = 9\n", "though the code around it changed: read it over"),
+    ],
+)
+def test_refresh_learns_what_it_took(today, how):
+    old, reanchor = "a = 1\nb = 2\nc = 3\n", Reanchor()
+    diff = render_diff(edit_between(SourceFile("f.py", old), old.replace("2", "0")), "f.py")
+    assert reanchor(Target(SourceFile("f.py", today)), parse_diff(diff)[0][0].hunks) == today.replace(
+        "2", "0"
+    )
+    assert reanchor.how == how
+
+
+def test_an_added_line_needs_both_its_neighbours():
+    old = "a = 1\nb = 2\nc = 3\nd = 4\n"
+    mutated = old.replace("c =", "x = 0\nc =")
+    assert carried(old, mutated, old.replace("4", "9")) == mutated.replace("4", "9")
+    with pytest.raises(BrokenPatch, match="Make the edit again"):
+        carried(old, mutated, old.replace("3", "9"))
+
+
+def test_after_a_formatter_a_patch_that_fits_twice_is_not_carried():
+    with pytest.raises(BrokenPatch, match="does not apply"):
+        carried("a=1\nb=2\n", "a=1\nb=0\n", "a = 1\nb = 2\n" * 2)
