@@ -1,16 +1,23 @@
 """Lets the jobs of tox.ini share one folder, so that torch is installed once."""
 
-import json
-
 from tox.plugin import impl
-from tox.tox_env.api import ToxEnv
+from tox.tox_env.python.virtual_env.runner import VirtualEnvRunner
+from tox.tox_env.register import ToxEnvRegister
+
+
+class SharedFolder(VirtualEnvRunner):
+    @staticmethod
+    def id() -> str:
+        return "shared-folder"
+
+    def _setup_env(self) -> None:
+        """tox empties a folder that bears another job's name. It still notices changed dependencies."""
+        self._prepare_env_dir()
+        with self.cache.compare({"name": self.conf.name, "type": type(self).__name__}, "ToxEnv"):
+            pass
+        super()._setup_env()
 
 
 @impl
-def tox_env_teardown(tox_env: ToxEnv) -> None:
-    """tox empties a folder that is marked with another job's name. It still notices changed dependencies."""
-    file = tox_env.env_dir / ".tox-info.json"
-    if file.exists():
-        info = json.loads(file.read_bytes())
-        info.pop("ToxEnv", None)
-        file.write_text(json.dumps(info), encoding="utf-8")
+def tox_register_tox_env(register: ToxEnvRegister) -> None:
+    register.add_run_env(SharedFolder)
