@@ -77,7 +77,7 @@ def test_a_refusal_changes_nothing(here, before, args, why, capsys):
 
 
 def test_the_example_is_a_whole_project(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(initialize, "find_spec", lambda package: package != "torch")
+    monkeypatch.setattr(initialize, "distributions", lambda name: [name] * (name != "torch"))
     assert main(["init", "--example", "t5", str(tmp_path)]) == 0
     assert "need torch, which" in capsys.readouterr().out
     ours = load_named(load_settings({}, REPOSITORY))
