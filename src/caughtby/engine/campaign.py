@@ -58,7 +58,7 @@ class Campaign:
         for lane in self._crew.lanes(len(mutants)) if self._pool.can_fork else ():
             lane.open(Route.SWAP)  # they collect while the survey runs
         court, recall, outcomes = self._court, self._recall, dict[str, Outcome]()
-        undecided = deque[Trial]()  # for any lane to take, as mutants that hang tend to be neighbours
+        waiting = deque[Trial]()  # for any lane to take, as mutants that hang tend to be neighbours
 
         def judge(lane: Lane, batch: list[Mutant]) -> Iterator[None]:
             trials = []
@@ -69,8 +69,8 @@ class Campaign:
                 else:
                     trials.append(trial)
             sprint(court, lane, trials)
-            undecided.extend(trials)
-            for trial in take_each(undecided):
+            waiting.extend(trials)
+            for trial in take_each(waiting):
                 trial.lane = lane
                 outcomes[trial.mutant.id] = decide(trial, court.routes)
                 recall.keep(trial, outcomes[trial.mutant.id])

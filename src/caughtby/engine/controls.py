@@ -42,8 +42,7 @@ class Controls:
         self.doubted: set[str] = set()  # passed and failed on some mutant
         self._patient, self._chancy = patient, chancy
         self._reports: dict[tuple[Route, Job], Report] = {}
-        # A mutant that acts on import can change what strategies draw in too many ways to follow.
-        self._unreplayable = {Route.IMPORT, Route.SPAWN} if recorded else set(Route)
+        self._replays_hold = recorded
         self._seconds: dict[object, float] = {}
         self._to_repeat: dict[tuple[Route, Job], None] = {}
         self._locks: dict[tuple[Route, Job], threading.Lock] = {}
@@ -63,7 +62,7 @@ class Controls:
         if self.can_replay(route) and not again:
             if self.state_after(lane, route, Job(limits=self._patient, replay=True)) is not None:
                 return
-            self._unreplayable.add(route)
+            self._replays_hold = False
         with self._once(route, Job(limits=self._patient)) as key:
             if key not in self._reports or again:
                 report = self._run(lane, *key)
@@ -82,7 +81,8 @@ class Controls:
             raise RouteUnavailable(f"the unmutated tests no longer pass: {why}")
 
     def can_replay(self, route: Route) -> bool:
-        return route not in self._unreplayable
+        """A mutant that acts on import can change what strategies draw in too many ways to follow."""
+        return self._replays_hold and route is Route.SWAP
 
     def repeat_later(self, route: Route, job: Job) -> None:
         self._to_repeat[self._key(route, job)] = None

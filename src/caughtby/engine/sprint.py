@@ -39,10 +39,10 @@ def sprint(court: Court, lane: Lane, trials: Sequence[Trial]) -> None:
             ordering.learn(trial.plan, result.passed, result.failed.test if result.failed else None)
             trial.sprint_catch, trial.sprint_tried, trial.trace = result.failed, result.passed, result.trace
             ordering.unfit.update(result.unfit)
-        # If the process was lost or spoilt, the mutant that it was at goes to its own trial.
-        if report.end is None and report.failures and len(report.sprinted) < len(entries):
-            # A hang takes seconds to confirm, so its trial tries the other tests first.
-            entries[len(report.sprinted)][0].sprint_tried = (report.failures[-1].test,)
-        waiting = [trial for trial, _ in entries[len(report.sprinted) + (report.end is None) :]]
+        waiting = [trial for trial, _ in entries[len(report.sprinted) :]]
+        if report.end is None and waiting:
+            fatal = waiting.pop(0)  # the process was lost at this mutant, which goes to its own trial
+            if report.failures:  # a hang takes seconds to confirm, so the trial tries the other tests first
+                fatal.sprint_tried = (report.failures[-1].test,)
         if report.trouble or (report.end and not report.sprinted):
             return

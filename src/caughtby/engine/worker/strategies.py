@@ -10,6 +10,8 @@ import typing
 from collections.abc import Iterator
 from typing import Any
 
+from caughtby.engine.worker.watch import project_path
+
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 # What Hypothesis works out from a strategy's arguments on first use.
 _DERIVED = re.compile(
@@ -82,7 +84,7 @@ def _split(value: Any, tree: str) -> tuple[object, list[Any]]:
 
 
 def _is_own(kind: type, tree: str) -> bool:
-    return str(getattr(sys.modules.get(kind.__module__), "__file__", "")).startswith(tree)
+    return bool(project_path(sys.modules.get(kind.__module__), tree))
 
 
 def _globals(function: types.FunctionType) -> Iterator[object]:
