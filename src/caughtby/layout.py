@@ -16,7 +16,7 @@ _ROOT_FILES = (
     ".pytest.ini",
     "pytest.toml",
 )
-_TOOL_FOLDERS = {
+TOOL_FOLDERS = {
     *("__pycache__", "node_modules", ".caughtby", ".git", ".hg", ".svn", ".tox", ".nox", ".hypothesis"),
     *(".pytest_cache", ".mypy_cache", ".ruff_cache", ".import_linter_cache"),
 }
@@ -49,7 +49,7 @@ def walk(root: Path, exclude: Sequence[str] = (), below: str = "") -> Iterator[t
         return
     for entry in entries:
         path = f"{below}/{entry.name}" if below else entry.name
-        if entry.name in _TOOL_FOLDERS or any(fnmatchcase(path, glob.strip("/")) for glob in exclude):
+        if entry.name in TOOL_FOLDERS or any(fnmatchcase(path, glob.strip("/")) for glob in exclude):
             continue
         if not entry.is_dir(follow_symlinks=False):
             yield path, entry

@@ -1,5 +1,6 @@
 """Establishes that the tests pass on the unmutated code, and surveys them while they do."""
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -56,6 +57,10 @@ def _establish(pool: Pool, lane: Lane, route: Route, settings: Settings) -> Base
             baseline.repeated = True
     if baseline.reliable:
         _require_something_to_judge(baseline.survey, pool, settings)
+        [(name, count)] = Counter(test.case.id for test in baseline.survey.tests).most_common(1)
+        if count > 1:
+            baseline.reliable = False
+            baseline.notes.append(f"{count} tests have the id {name}, so each mutant ran the whole suite.")
     return baseline
 
 

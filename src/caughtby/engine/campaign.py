@@ -1,6 +1,7 @@
 """One live run: the baseline, then the trials."""
 
 import random
+import sys
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -20,6 +21,7 @@ from caughtby.engine.lane import Habits, Lane, RouteUnavailable
 from caughtby.engine.pool import Pool
 from caughtby.engine.protocol import Job, Route
 from caughtby.engine.recall import Recall
+from caughtby.engine.reversal import look_for_hidden_state
 from caughtby.engine.sprint import sprint
 from caughtby.engine.trial import Trial
 from caughtby.errors import CannotJudge, CaughtbyError
@@ -34,7 +36,8 @@ class Campaign:
     def __init__(self, settings: Settings, cache: Cache, progress: Progress, *, matrix: bool) -> None:
         self._settings, self._cache, self._matrix = settings, cache, matrix
         self._began, self._habits = time.monotonic(), Habits()
-        self._pool = Pool(settings, settings.source_files(), plain_asserts=not matrix)
+        # With PYTHONOPTIMIZE, only the assertions that pytest has rewritten are run at all.
+        self._pool = Pool(settings, settings.source_files(), plain_asserts=not (matrix or sys.flags.optimize))
         self._crew = Crew(self._pool, self._habits, settings.jobs, progress)
         try:
             self._pool.start(settings.exclude)
@@ -55,9 +58,11 @@ class Campaign:
 
     def judge(self, mutants: Sequence[Mutant]) -> dict[str, Outcome]:
         self._require_same_source(mutants)
-        for lane in self._crew.lanes(len(mutants)) if self._pool.can_fork else ():
+        lanes = self._crew.lanes(len(mutants))
+        for lane in lanes if self._pool.can_fork else ():
             lane.open(Route.SWAP)  # they collect while the survey runs
         court, recall, outcomes = self._court, self._recall, dict[str, Outcome]()
+        look_for_hidden_state(court, self._crew, len(lanes))
         waiting = deque[Trial]()  # for any lane to take, as mutants that hang tend to be neighbours
 
         def judge(lane: Lane, batch: list[Mutant]) -> Iterator[None]:

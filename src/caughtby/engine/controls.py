@@ -47,14 +47,13 @@ class Controls:
         self._to_repeat: dict[tuple[Route, Job], None] = {}
         self._locks: dict[tuple[Route, Job], threading.Lock] = {}
 
-    def state_after(self, lane: Lane, route: Route, job: Job) -> str | None:
+    def state_after(self, lane: Lane, route: Route, job: Job, *, anew: bool = False) -> str | None:
         """What this selection of tests leaves behind on the unmutated code; None if it does not pass."""
         with self._once(route, job) as key:
-            if key not in self._reports:
-                self._reports[key] = self._run(lane, *key)
-        report = self._reports[key]
+            report = self._run(lane, *key) if anew or key not in self._reports else self._reports[key]
+            self._reports.setdefault(key, report)
         if report.end and report.end.diverged and job.replay:
-            return self.state_after(lane, route, replace(job, replay=False))
+            return self.state_after(lane, route, replace(job, replay=False), anew=anew)
         return report.end.state if _passed(report) and report.end else None
 
     def require_whole_suite(self, lane: Lane, route: Route, *, again: bool = False) -> None:
@@ -80,6 +79,10 @@ class Controls:
             why = report.failures[0].message if report.failures else "pytest did not finish"
             raise RouteUnavailable(f"the unmutated tests no longer pass: {why}")
 
+    def may_come_of_age(self, failed: Failed) -> bool:
+        """A host grows old: a token that was made on import expires. So an earlier control proves nothing."""
+        return failed.test in self._chancy if failed.controlled is None else not failed.controlled
+
     def can_replay(self, route: Route) -> bool:
         """A mutant that acts on import can change what strategies draw in too many ways to follow."""
         return self._replays_hold and route is Route.SWAP
@@ -99,7 +102,16 @@ class Controls:
                 report = self._run(lane, route, job)
                 passed.update([(route, job)] * _passed(report))
                 failed[route, job].update(failure.test for failure in report.failures if failure.test)
-        self.flaky.update(*(failed[key] for key in passed))
+        wavering = {key for key in passed if failed[key]}
+        self.flaky.update(*(failed[key] for key in wavering - self._aged(lane, wavering)))
+
+    def _aged(self, lane: Lane, keys: set[tuple[Route, Job]]) -> set[tuple[Route, Job]]:
+        """Those that keep failing in this host, but pass in a new one."""
+        hosted = (key for key in keys if key[0] is Route.SWAP)
+        stuck = [key for key in hosted if not any(_passed(self._run(lane, *key)) for _ in range(3))]
+        if stuck:
+            lane.close()
+        return {key for key in stuck if _passed(self._run(lane, *key))}
 
     def _involves_chance(self, job: Job) -> bool:
         return bool(self._chancy) if job.tests is None else not self._chancy.isdisjoint(job.tests)

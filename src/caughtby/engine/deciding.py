@@ -19,7 +19,8 @@ _REPEATS = 3  # of a failure by a test that has been seen to waver
 
 def decide(trial: Trial, routes: tuple[Route, ...]) -> Outcome:
     """Takes the first of the routes on which the unmutated tests pass."""
-    started, plan, why = time.monotonic(), trial.plan, ""
+    started, court, plan, why = time.monotonic(), trial.court, trial.plan, ""
+    steers = court.reach and court.reach.may_steer_a_library(plan)
     if plan.unreached and routes != (Route.SPAWN,):
         return Outcome(Verdict.UNREACHED)
     if any(map(_drops_an_import, trial.mutant.edits)):
@@ -31,6 +32,8 @@ def decide(trial: Trial, routes: tuple[Route, ...]) -> Outcome:
             outcome = _outcome(trial, _failures(trial, route))
         except (RouteUnavailable, Undecided) as error:
             why = str(error)
+            continue
+        if steers and route is not Route.SPAWN and (court.matrix or not outcome.failures):
             continue
         return replace(outcome, route=route.value, seconds=time.monotonic() - started)
     return Outcome(Verdict.UNDECIDED, detail=why, reached_by=plan.tests)
@@ -79,6 +82,10 @@ def _whole_suite(trial: Trial, route: Route) -> list[Failed]:
         controls.require_whole_suite(trial.lane, route, again=True)
     if any(failed.test in controls.flaky for failed in failures):
         return _whole_suite(trial, route)
+    if route is Route.SWAP and any(map(controls.may_come_of_age, failures)):
+        job = trial.job(replay=controls.can_replay(route))
+        if controls.state_after(trial.lane, route, job, anew=True) is None:
+            raise RouteUnavailable("the unmutated tests no longer pass so long after their import")
     if route is Route.IMPORT and failures and trial.court.ordering:
         trial.court.ordering.learn_file(trial.mutant.edits[0].file.path, failures[0].test)
     return failures

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from caughtby.engine.surroundings import pytest_files_above
 from caughtby.layout import walk
 from caughtby.store import digest
 
@@ -103,7 +104,8 @@ def environment(root: Path) -> str:
     installed = [sorted(set(os.listdir(folder)) - {"__pycache__"}) for folder in folders]
     engine = [path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))]
     variables = _variables(name for name in os.environ if name.startswith(_ALWAYS_READ))
-    return digest(sys.version, ascii((str(root), sys.prefix, installed)), engine, variables)
+    places = [str(root), sys.prefix, *map(str, pytest_files_above(root))]
+    return digest(sys.version, ascii((places, installed)), engine, variables)
 
 
 def _variables(names: Iterable[str]) -> str:

@@ -28,7 +28,6 @@ class Habits:
     has_plugins: bool = True
     usual: dict[str, float] = field(default_factory=dict)  # seconds
     startup: dict[Route, float] = field(default_factory=dict)
-    write: bool = False  # they change the project, perhaps in ways that the recorder does not see
     outsiders: set[str] = field(default_factory=set)  # they use a port or file that only one process can have
     outside: threading.Lock = field(default_factory=threading.Lock)
 
@@ -67,7 +66,7 @@ class Lane:
             station.ready = (
                 answer if isinstance(answer, Ready) else Ready((), "the tests could not be collected twice")
             )
-            station.set_up_files = station.workspace.changed()
+            station.set_up_files = station.workspace.accept_additions()
         return station.ready
 
     def run(self, route: Route, job: Job, edits: Sequence[Edit] = ()) -> Report:
@@ -86,7 +85,8 @@ class Lane:
             job, server.primed = msgspec.structs.replace(job, usual=usual), True
         outsiders = self._habits.outsiders
         exclusive = outsiders and (job.tests is None or not outsiders.isdisjoint(job.tests))
-        with self._habits.outside if exclusive else nullcontext(), workspace.edited(edits):
+        prepared = workspace.fully_probed() if job.trace_each else workspace.edited(edits)
+        with self._habits.outside if exclusive else nullcontext(), prepared:
             server.send(job)
             report = server.receive()
         if not isinstance(report, Report):
@@ -99,9 +99,8 @@ class Lane:
         trace = report.end.trace if report.end else None
         # A process that was killed could not say what it ran, but its marks are still in the table.
         report.trace = trace or (Trace(workspace.take_hits()) if workspace.site.probed else None)
-        dirty = not trace or trace.wrote or trace.spawned or self._habits.write
-        if self._surveying:
-            self._habits.write = workspace.changed(temp=False)
+        report.littered = workspace.changed()
+        dirty = not trace or trace.wrote or trace.spawned or report.littered
         undone = station.ready and station.ready.single_use and not (job.stop_at_first and report.failures)
         if undone or (dirty and station.set_up_files):
             self._shut(station)

@@ -30,6 +30,14 @@ class Ordering:
     def is_small(self) -> bool:
         return self._total < _TWO_FORKS
 
+    def shares(self, count: int) -> list[tuple[str, ...]]:
+        """The suite, cut into at most this many stretches that take about as long as each other."""
+        shares, spent = defaultdict[int, list[str]](list), 0.0
+        for name in self._reach.names if count else ():
+            shares[int(count * (spent + self._cost[name] / 2) / self._total)].append(name)
+            spent += self._cost[name]
+        return list(map(tuple, shares.values()))
+
     def quick(self, plan: Plan, unreliable: set[str]) -> tuple[str, ...]:
         """The likeliest tests that can share a process, for about the price of two forks."""
         chosen, spent = [], 0.0

@@ -18,6 +18,7 @@ from caughtby.engine.cleanup import remove
 from caughtby.engine.importing import plan_imports
 from caughtby.engine.probes import ProbedFile, probe_files
 from caughtby.engine.protocol import Fork, Preload, Ready, Report, Route, Site
+from caughtby.engine.surroundings import pytest_root
 from caughtby.engine.workspace import Workspace, copy_project
 from caughtby.errors import UsageError
 from caughtby.files import read_source, scratch_folder
@@ -81,6 +82,7 @@ class Pool:
     def __init__(self, settings: Settings, sources: list[str], *, plain_asserts: bool) -> None:
         self.stopping = threading.Event()
         self._settings, self.sources, self.plain_asserts = settings, sources, plain_asserts
+        self._outer = pytest_root(settings.root)
         self._numbers = itertools.count()
         self._lock = threading.Lock()
         self._zygote: subprocess.Popen[bytes] | None = None
@@ -121,12 +123,15 @@ class Pool:
     def workspace(self, route: Route, *, probed: bool, detailed: bool) -> Workspace:
         settings, number = self._settings, next(self._numbers)
         folder = os.path.join(self._run, str(number))
+        outer_tree = Path(folder, "in", self._outer.name)
         site = Site(
             root=str(settings.root),
+            outer=str(self._outer),
             run=self._run,
             pristine=str(self.pristine),
             folder=folder,
-            tree=os.path.join(folder, "in", settings.root.name),
+            tree=str(outer_tree / settings.root.relative_to(self._outer)),
+            outer_tree=str(outer_tree),
             temp=os.path.join(self._temp, str(number)),
             probed=probed,
             sources=tuple(path for path, probed in self.probes.items() if probed.code),

@@ -15,7 +15,7 @@ from itertools import accumulate
 from types import CodeType
 from typing import Any
 
-from caughtby.engine.protocol import HITS, STEP
+from caughtby.engine.protocol import HITS, STEP, TABLE
 from caughtby.files import SourceFile
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -25,7 +25,7 @@ _PROLOGUE = f"""
 import builtins, mmap, os
 if not hasattr(builtins, "{HITS}"):
     try:
-        table = os.open(os.path.normpath(os.path.realpath(file) + "/.." * depth + "/hits"), os.O_RDWR)
+        table = os.open(os.path.normpath(os.path.realpath(file) + "/.." * depth + "/{TABLE}"), os.O_RDWR)
         builtins.{HITS} = mmap.mmap(table, 0)
         os.close(table)
     except OSError:

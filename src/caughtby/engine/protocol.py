@@ -9,6 +9,7 @@ from msgspec import Struct
 from caughtby.outcome import Case
 
 HITS = "__caughtby_hits__"  # the name, in builtins, of the table that probes write to
+TABLE = ".caughtby-hits"  # its file, two folders above the copy
 STEP = 2  # the mark that announces a module-level statement
 SHARED = ""  # the scope of state that every test can see
 Preload = Literal["", "collected", "done"]  # how far to follow the survey's imports before a fork
@@ -28,10 +29,12 @@ class Site(Struct, frozen=True, kw_only=True):
     """Where and how one worker runs pytest."""
 
     root: str  # the user's project, which is only ever read
+    outer: str  # pytest's rootdir: `root`, or a folder above it
     run: str  # this run's scratch folder
     pristine: str  # an unchanging copy of the project
     folder: str  # this worker's files
     tree: str  # this worker's copy of the project
+    outer_tree: str  # what stands for `outer` around that
     temp: str
     probed: bool
     sources: tuple[str, ...]  # the files with probes
@@ -45,7 +48,14 @@ class Site(Struct, frozen=True, kw_only=True):
     plain_asserts: bool  # skip the rewriting that only explains a failure
 
     def relative(self, file: str | os.PathLike[str]) -> str:
-        return os.fspath(file).removeprefix(self.tree + os.sep).replace(os.sep, "/")
+        return os.path.normpath(file).removeprefix(self.tree + os.sep).replace(os.sep, "/")
+
+    def real(self, path: str) -> str:
+        """What a path in the surroundings of the copy stands for. Any other is left as it is."""
+        beside = path.startswith(self.outer_tree + os.sep) and not (path + os.sep).startswith(
+            self.tree + os.sep
+        )
+        return self.outer + path.removeprefix(self.outer_tree) if beside else path
 
     @property
     def journal(self) -> str:
@@ -57,7 +67,7 @@ class Site(Struct, frozen=True, kw_only=True):
 
     @property
     def hits(self) -> str:
-        return f"{self.folder}/hits"
+        return os.path.normpath(f"{self.tree}/../../{TABLE}")
 
     @property
     def imports(self) -> str:
@@ -76,6 +86,7 @@ class Swap(Struct, frozen=True):
     line: int
     code: bytes = b""  # marshalled
     defaults: bytes = b""  # marshalled {position or keyword: value}
+    entry: int = -1  # the probe at the top of the original
 
 
 class Redo(Struct, frozen=True):
@@ -131,6 +142,7 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True):
     replay: bool = False  # give property tests the examples that the survey recorded
     max_examples: int = 0  # cut the other property tests short after this many
     follow_draws: bool = False  # after a test that draws otherwise, also run the next ones (see chance.py)
+    trace_each: bool = False  # tell what each test reaches, with one example for a property test
     may_die: bool = False  # record in a slower way, which outlasts the process
     survey: bool = False
     verbose: bool = False  # full tracebacks in the output, and shrunk examples
@@ -199,6 +211,7 @@ class Survey(Struct):
         int, set[int]
     ] = {}  # the start-up hits of each module-level statement of the source, in order
     loose: set[int] = set()  # start-up hits that belong to none of them
+    steering: set[int] = set()  # hits that may have set a variable for a library that was then imported
     namespaces: dict[str, Namespace] = {}
     selects_by_id: bool = False  # some of pytest's arguments are node ids
     has_plugins: bool = False  # pytest imports some of the project before any conftest file
@@ -231,7 +244,7 @@ class Failed(Struct, tag=True):
     message: str
     position: int = 0  # tests that ran before it
     steady: bool = False  # it failed again at once, or in a way that chance does not explain
-    controlled: bool = False  # it passed on the original code in the same process
+    controlled: bool | None = None  # it passed on the original code in the same process; None if not tried
     at_import: bool = False
     in_teardown: bool = False  # which test gets the blame depends on which others run
     fatal: bool = False  # the session ended with it
@@ -254,6 +267,8 @@ class Finished(Struct, tag=True, omit_defaults=True):
     added: list[str] = []  # tests that ran because of `follow_draws`
     diverged: bool = False  # a replay went differently, so it says nothing
     reshaped: bool = False  # a test file that was imported again failed, or gave other tests
+    bypassed: bool = False  # code ran that the swaps should have replaced
+    reached: dict[str, set[int]] = {}  # for `trace_each`
     survey: Survey | None = None
 
 
@@ -263,6 +278,7 @@ class Report(Struct, tag=True):
     trouble: str = ""  # the harness or pytest itself failed
     trace: Trace | None = None  # None if the copy has no probes
     sprinted: list[Sprinted] = []
+    littered: bool = False  # it left files in the copy, or changed them
 
 
 class Ready(Struct, tag=True):

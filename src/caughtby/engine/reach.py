@@ -20,6 +20,7 @@ class Plan:
     probe: int = -1  # mutants with the same probe are in the same statement
     reimport: frozenset[str] = frozenset()  # test files that run the mutant when they are imported
     unreached: bool = False
+    marks: frozenset[int | str] = frozenset()  # if none of these happens, the mutant makes no difference
 
 
 class Reach:
@@ -48,6 +49,27 @@ class Reach:
         self._lock = threading.Lock()
         self._alone: dict[str, bool] = {}
         self._prepared: dict[tuple[str, ...], tuple[str, ...]] = {}
+        self._reused: set[int] = set()
+        self._last_dependent = -1
+
+    def note_reused(self, hits: set[int]) -> None:
+        """Some test was spared these statements by an earlier one."""
+        statements = (each for probed in self._probes.values() if hits for each in probed.statements)
+        around = {outer.entry for each in statements if each.probe in hits for outer in each.ancestry()}
+        self._reused.update(hits, around)
+
+    def note_dependent(self, test: str) -> None:
+        """It needs some earlier test."""
+        with self._lock:
+            self._last_dependent = max(self._last_dependent, self._position[test])
+
+    def may_be_handed_on(self, plan: Plan) -> bool:
+        """Whether a test that does not run the mutant may still get to see what it did."""
+        is_early = bool(plan.tests) and self._position[plan.tests[0]] < self._last_dependent
+        return is_early or not self._reused.isdisjoint(plan.marks)
+
+    def may_steer_a_library(self, plan: Plan) -> bool:
+        return not self.survey.steering.isdisjoint(plan.marks)
 
     def plan(self, mutant: Mutant) -> Plan:
         marks: set[int | str] = set()
@@ -67,12 +89,12 @@ class Reach:
             else None
         )
         if at_startup := self._at_startup & marks:
-            afresh = Plan(self.names, reimport=self._importing(marks))
+            afresh = Plan(self.names, reimport=self._importing(marks), marks=frozenset(marks))
             return self._plan_recomputation(mutant, change, marks, at_startup) or afresh
         tests = self._reached_by(frozenset(marks))
         if tests and not change:
-            return Plan(self.names)
-        return Plan(tests, change or Change(), probe, self._importing(marks), unreached=not tests)
+            return Plan(self.names, marks=frozenset(marks))
+        return Plan(tests, change or Change(), probe, self._importing(marks), not tests, frozenset(marks))
 
     def _plan_recomputation(
         self, mutant: Mutant, change: Change | None, marks: set[int | str], at_startup: set[int | str]
@@ -100,11 +122,8 @@ class Reach:
         tests = self.in_order(
             [*self._reached_by(frozenset(marks)), *(t for path in reimport for t in self.in_file[path])]
         )
-        return (
-            Plan(tests, Change(change.swaps if change else (), found.redos), probe, reimport)
-            if tests
-            else None
-        )
+        change = Change(change.swaps if change else (), found.redos)
+        return Plan(tests, change, probe, reimport, marks=frozenset(marks)) if tests else None
 
     def _importing(self, marks: Iterable[int | str]) -> frozenset[str]:
         return frozenset(path for mark in marks for path in self._importers.get(mark, ()))
@@ -112,7 +131,6 @@ class Reach:
     def _marks(
         self, probed: ProbedFile, edit: Edit, swappable: Swappable | None, *, named: bool
     ) -> set[int | str]:
-        """If none of these happens, the edit makes no difference."""
         marks: set[int | str] = {f"file:{edit.file.path}"}
         if swappable:
             return marks | {swappable.probe, *swappable.readers}

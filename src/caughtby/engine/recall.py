@@ -64,7 +64,8 @@ class Recall:
         if killer:
             tests = reach.up_to(killer) if entry.in_order else reach.prepared((killer,))
         else:
-            tests = reach.names if entry.in_order else reach.prepared(plan.tests)
+            whole = entry.in_order or reach.may_be_handed_on(plan)
+            tests = reach.names if whole else reach.prepared(plan.tests)
         [edit] = trial.mutant.edits
         from_disk = edit.file.path not in self._survey.loaded or "env:*" in entry.reads
         swapped = (

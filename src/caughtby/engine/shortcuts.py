@@ -128,7 +128,8 @@ class Shortcuts:
         if failed.test not in self._reach.tests or self._is_unreliable(failed):
             raise NeedsOrder
         alone = self._reach.prepared((failed.test,))
-        if self._unmutated_state(self._job(alone, few_examples=True)) is None:
+        job, anew = self._job(alone, few_examples=True), self._controls.may_come_of_age(failed)
+        if self._controls.state_after(self._trial.lane, Route.SWAP, job, anew=anew) is None:
             raise NeedsOrder
         return alone
 
@@ -137,6 +138,8 @@ class Shortcuts:
     def _require_nothing_left(self, job: Job, report: Report) -> None:
         """Tests that do not reach the mutant can still fail on state that it left for them."""
         tests, end = self._reach.tests, report.end
+        if self._reach.may_be_handed_on(self._plan):
+            raise NeedsOrder
         if not end or any(not tests[name].case.skipped for name in end.skipped):
             raise NeedsOrder
         stateful = end.state or any(tests[name].changes or tests[name].memoises for name in job.tests or ())

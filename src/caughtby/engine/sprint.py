@@ -37,7 +37,8 @@ def sprint(court: Court, lane: Lane, trials: Sequence[Trial]) -> None:
             return
         for (trial, _), result in zip(entries, report.sprinted, strict=False):
             ordering.learn(trial.plan, result.passed, result.failed.test if result.failed else None)
-            trial.sprint_catch, trial.sprint_tried, trial.trace = result.failed, result.passed, result.trace
+            trial.sprint_tried, trial.trace = result.passed, result.trace
+            trial.sprint_catch = None if report.littered else result.failed  # nobody knows since when
             ordering.unfit.update(result.unfit)
         waiting = [trial for trial, _ in entries[len(report.sprinted) :]]
         if report.end is None and waiting:

@@ -26,11 +26,11 @@ class Swappable:
 
 
 def prepare_swap(probed: ProbedFile, edit: Edit, *, within_statement: bool) -> Swappable | None:
-    # A patch may add lines at the end of a function, so look just before the edit too.
     end = edit.end - probed.file.text[edit.start : edit.end].endswith("\n")
-    statement = probed.enclosing(edit.start, end) or (
-        None if within_statement else probed.enclosing(end - 1, end - 1)
-    )
+    statement = probed.enclosing(edit.start, end)
+    if not statement and not within_statement:
+        # A patch may add lines at the end of a function, or take in a comment after its last statement.
+        statement = probed.enclosing(end - 1, end - 1) or probed.enclosing(edit.start, edit.start)
     functions = [outer for outer in statement.ancestry() if outer.entry >= 0] if statement else []
     if not statement or not functions or not probed.code:
         return None
@@ -44,9 +44,8 @@ def prepare_swap(probed: ProbedFile, edit: Edit, *, within_statement: bool) -> S
             if defaults:
                 if not within_statement:
                     return None
-                swap = Swap(
-                    probed.file.path, mutated.name, first_line(mutated), defaults=marshal.dumps(defaults)
-                )
+                place = probed.file.path, mutated.name, first_line(mutated)
+                swap = Swap(*place, defaults=marshal.dumps(defaults), entry=unit.entry)
                 return Swappable((swap,), unit.entry, frozenset(f"defaults:{p}" for p in places))
             # Earlier closures get the new code too. A nested header belongs to the code around it.
             holders = (
@@ -150,5 +149,6 @@ def _compile(probed: ProbedFile, module: ast.Module, functions: list[Statement])
         if before.co_freevars != after.co_freevars or (before.co_flags ^ after.co_flags) & _RESUMABLE:
             raise ValueError("the function changed its kind or its closure")
     return tuple(
-        Swap(probed.file.path, *key, marshal.dumps(code)) for key, code in zip(keys, new, strict=True)
+        Swap(probed.file.path, *key, marshal.dumps(code), entry=function.entry)
+        for key, code, function in zip(keys, new, functions, strict=True)
     )

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from caughtby.engine.controls import Undecided, checked
 from caughtby.engine.court import Court
-from caughtby.engine.lane import Lane
+from caughtby.engine.lane import Lane, RouteUnavailable
 from caughtby.engine.protocol import Failed, Job, Report, Route, Trace
 from caughtby.engine.reach import Plan
 from caughtby.mutant import Mutant
@@ -42,6 +42,8 @@ class Trial:
             self.court.require_host(self.lane)
             job = replace(job, change=self.plan.change)
         report = checked(self.lane.run(route, job, self.mutant.edits))
+        if report.end and report.end.bypassed:
+            raise RouteUnavailable("the tests still ran the original code")
         self._has_died |= report.end is None
         if report.trace and self.trace:
             self.trace.update(report.trace)

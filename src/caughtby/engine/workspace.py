@@ -8,14 +8,15 @@ import stat
 import struct
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from caughtby.engine.cleanup import remove
 from caughtby.engine.probes import ProbedFile
 from caughtby.engine.protocol import Site
+from caughtby.engine.surroundings import imitate
 from caughtby.errors import UsageError
-from caughtby.layout import walk
+from caughtby.layout import TOOL_FOLDERS, walk
 from caughtby.mutant import Edit
 
 MAX_PROJECT_FILES = 200_000
@@ -56,13 +57,24 @@ class Workspace:
         self._tree, self._pristine = Path(site.tree), Path(site.pristine)
         self._probes = probes if site.probed else {}
         copy_project(self._pristine, self._tree)
+        imitate(Path(site.root), Path(site.outer), Path(site.outer_tree))
         os.mkdir(site.temp)
         if site.probed:
             Path(site.hits).write_bytes(bytes(max((file.after for file in probes.values()), default=1)))
         self._planted: dict[str, int] = {}
         for path in self._probes:
             self._plant_probes(path)
-        self._clean = self._listing()
+        self._take_as_clean()
+
+    @contextmanager
+    def fully_probed(self) -> Iterator[None]:
+        """For modules that are still to be imported."""
+        before = self._detailed
+        try:
+            self._replant(detailed=True)
+            yield
+        finally:
+            self._replant(detailed=before)
 
     @contextmanager
     def edited(self, edits: Sequence[Edit]) -> Iterator[None]:
@@ -100,18 +112,29 @@ class Workspace:
             table.write(bytes(len(marks)))
         return {index for index, mark in enumerate(marks) if mark}
 
-    def changed(self, *, temp: bool = True) -> bool:
-        return self._listing() != self._clean or (temp and bool(os.listdir(self.site.temp)))
+    def accept_additions(self) -> bool:
+        """What collecting the tests has written is no change from now on. True if there is any."""
+        self._has_additions = self.changed() or bool(os.listdir(self.site.temp))
+        if self._has_additions:
+            self._accept()
+        return self._has_additions
+
+    def changed(self) -> bool:
+        """Quick enough to ask after every job, as C code writes files unseen."""
+        return any(_state(path) != state for path, state in self._accepted.items())
 
     def restore(self) -> None:
         """Undo whatever the tests did to the copy and to their temporary folder."""
         remove(self.site.temp)
         os.mkdir(self.site.temp)
-        remove(self._tree / ".pytest_cache")
+        for folder in {self.site.tree, self.site.outer_tree}:
+            remove(f"{folder}/.pytest_cache")
+        if self._has_additions or self.changed():
+            self._restore_tree()
+
+    def _restore_tree(self) -> None:
         self._tree.mkdir(exist_ok=True)
         now = self._listing()
-        if now == self._clean:
-            return
         for path, signature in now.items():
             if self._clean.get(path) != signature:
                 remove(self._tree / path)
@@ -119,7 +142,16 @@ class Workspace:
             if not os.path.lexists(self._tree / path):
                 _copy_entry(self._pristine, self._tree, path, entry)
                 self._plant_probes(path)
-        self._clean = self._listing()
+        self._take_as_clean()
+
+    def _take_as_clean(self) -> None:
+        self._clean, self._has_additions = self._listing(), False
+        self._accept()
+
+    def _accept(self) -> None:
+        tops = (self._tree, Path(self.site.temp))
+        paths = [*map(str, tops), *(entry.path for top in tops for _, entry in walk(top))]
+        self._accepted = {path: _state(path) for path in paths}
 
     def _listing(self) -> dict[str, tuple[int, ...]]:
         listing: dict[str, tuple[int, ...]] = {}
@@ -130,6 +162,13 @@ class Workspace:
                 (found.st_mode,) if is_folder else (found.st_mode, found.st_size, found.st_mtime_ns)
             )
         return listing
+
+    def _replant(self, *, detailed: bool) -> None:
+        self._detailed = detailed
+        self._planted.clear()
+        for path in self._probes:
+            with suppress(FileNotFoundError):  # a test removed it; restoring it plants them too
+                self._plant_probes(path)
 
     def _plant_probes(self, path: str) -> None:
         if path not in self._probes or not (bytecode := self._probes[path].bytecode(detailed=self._detailed)):
@@ -145,3 +184,14 @@ class Workspace:
         Path(cached).write_bytes(importlib.util.MAGIC_NUMBER + header + bytecode)
         os.utime(cached, (1, 1))  # tells ours from one that an import wrote
         self._planted[path] = os.stat(cached).st_mtime_ns
+
+
+def _state(path: str) -> object:
+    try:
+        found = os.lstat(path)
+        if stat.S_ISDIR(found.st_mode):  # pytest's own temporary folders are new for each test
+            names = (name for name in os.listdir(path) if not name.startswith("pytest-of-"))
+            return found.st_mode, set(names) - TOOL_FOLDERS
+    except OSError:
+        return None
+    return found.st_mode, found.st_size, found.st_mtime_ns

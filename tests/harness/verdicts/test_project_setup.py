@@ -165,6 +165,111 @@ def test_running_from_a_subfolder(situation):
     lay_out(situation, "src").agree("--source", "../src/pkg", "--tests", ".", cwd="tests")
 
 
+@pytest.mark.parametrize("folder", ["os.path.dirname(__file__) + '/../src'", "'./src'", "'link'"])
+def test_source_imported_by_a_roundabout_path(situation, folder):
+    source = (
+        "def low(value=31):\n    return 11 + value - 31  # pragma: no mutate\n\ndef high():\n    return 21\n"
+    )
+    files = {"tests/conftest.py": f"import os, sys\nsys.path.insert(0, {folder})\n"}
+    situation.write(source, "", {**files, "tests/test_calc.py": situation.test_file()}, path="src/calc.py")
+    (situation.root / "link").symlink_to("src")
+    matrix = situation.agree(caught={11: ["test_low"], ("=31", "=32"): ["test_low"]})
+    assert matrix[11].route == "swap"
+
+
+def test_source_loaded_from_its_file(situation):
+    """It is not in sys.modules. The mutant leaves a mark in it, which only a later test sees."""
+    tests = """
+        import importlib.machinery, importlib.util
+
+        loader = importlib.machinery.SourceFileLoader("tool", "calc.py")
+        calc = importlib.util.module_from_spec(importlib.util.spec_from_loader("tool", loader))
+        loader.exec_module(calc)
+
+        def test_first():
+            if calc.low() != 11:
+                calc.mark = True
+
+        def test_low():
+            assert not hasattr(calc, "mark") and calc.high() > 0
+    """
+    situation.write(tests="", files={"test_calc.py": tests}).agree()
+
+
+def test_functions_that_the_project_hides_from_the_collector(situation):
+    source = (
+        "import gc\n\ndef low(value=11):\n    return value\n\ndef high():\n    return 21\n\ngc.freeze()\n"
+    )
+    tests = "def test_low():\n    assert calc.low() == 11\n\ndef test_high():\n    assert calc.high() == 21"
+    situation.write(source, tests).agree(caught={11: ["test_low"], 21: ["test_high"]}, missed=())
+
+
+def in_a_larger_repository(situation):
+    """Pytest's settings, a conftest file and its helper lie two folders above the project."""
+    top = situation.root
+    situation.project.write(
+        {
+            "pytest.ini": "[pytest]\npythonpath = helpers\n",
+            "conftest.py": "from expected import low",
+            "helpers/expected.py": "import pytest\n\n@pytest.fixture\ndef low():\n    return [11]\n",
+            "packages/calc/pyproject.toml": "",
+        }
+    )
+    situation.root = situation.project.root = top / "packages" / "calc"
+    tests = "def test_low(low):\n    assert calc.low() in low and calc.high() > 0"
+    situation.write(tests=tests, files={"conftest.py": "import calc"})
+    return top
+
+
+def test_pytest_settings_above_the_project(situation):
+    in_a_larger_repository(situation)
+    matrix = situation.agree()
+    assert (matrix[11].killers, matrix[11].route) == ({"packages/calc/test_calc.py::test_low"}, "swap")
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("helpers/expected.py", "import pytest\n\n@pytest.fixture\ndef low():\n    return [11, 12]\n"),
+        ("packages/conftest.py", "import pytest\n\n@pytest.fixture\ndef low():\n    return [11, 12]\n"),
+    ],
+    ids=["edited_helper", "new_conftest"],
+)
+def test_change_above_the_project_voids_a_stored_verdict(situation, path, text):
+    top = in_a_larger_repository(situation)
+    assert situation.statuses("score") == ["Killed", "Survived"]
+    (top / path).write_text(text)
+    assert situation.statuses("score") == ["Survived", "Survived"]
+
+
+def test_tests_that_share_an_id(situation):
+    conftest = """
+        import calc, pytest
+
+        class Row(pytest.Item):
+            def runtest(self):
+                assert eval(self.text)
+
+        class Table(pytest.File):
+            def collect(self):
+                for text in self.path.read_text().splitlines():
+                    row = Row.from_parent(self, name="row")
+                    row.text = text
+                    yield row
+
+        def pytest_collect_file(parent, file_path):
+            return Table.from_parent(parent, path=file_path) if file_path.suffix == ".rows" else None
+    """
+    files = {"conftest.py": conftest, "calc.rows": "calc.low() == 11\ncalc.high() > 0\n"}
+    situation.write(tests="", files=files).agree(caught={11: ["row"]})
+    assert "2 tests have the id calc.rows::row" in situation.output
+
+
+def test_python_that_leaves_out_assertions(situation):
+    situation.env["PYTHONOPTIMIZE"] = "1"
+    situation.write().agree()
+
+
 def test_stale_bytecode_in_the_project(situation):
     situation.write()
     command = [sys.executable, "-m", "compileall", "--invalidation-mode", "unchecked-hash", "-q", "."]

@@ -6,6 +6,8 @@ import locale
 import logging
 import os
 import sys
+import threading
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -26,7 +28,7 @@ _SETTINGS: dict[str, tuple[Callable[[Any], object], object]] = {
 }
 
 
-def process_state() -> dict[str, object]:
+def process_state(tree: str) -> dict[str, object]:
     try:
         folder = os.getcwd()
     except OSError:
@@ -36,6 +38,7 @@ def process_state() -> dict[str, object]:
         "folder": folder,
         "import path": list(sys.path),
         "interpreter": (sys.getrecursionlimit(), sys.getswitchinterval(), gc.isenabled(), gc.get_threshold()),
+        "threads": _threads_in(tree) if threading.active_count() > 1 else 0,
         "locale": locale.setlocale(locale.LC_ALL),
         "logging": (logging.root.level, logging.root.manager.disable),
     }
@@ -47,6 +50,21 @@ def process_state() -> dict[str, object]:
             if (module := sys.modules.get(name)) and (value := read(module)) != default:
                 state[name] = value
     return state
+
+
+def _threads_in(tree: str) -> int:
+    """The other threads that are in the project's code, or are waiting to call it."""
+    stacks, count = sys._current_frames(), 0
+    for thread in threading.enumerate():
+        if thread is not threading.current_thread() and thread.ident in stacks:
+            files = [frame.f_code.co_filename for frame, _ in traceback.walk_stack(stacks[thread.ident])]
+            calls = (
+                getattr(value, "__globals__", {}) for value in list(vars(thread).values()) if callable(value)
+            )
+            count += any(
+                file.startswith(tree) for file in [*files, *(str(names.get("__file__")) for names in calls)]
+            )
+    return count
 
 
 def logger_state(logger: logging.Logger) -> tuple[int, ...]:

@@ -1,5 +1,6 @@
 """Describes a failed test briefly. Pytest's own report would take longer than the test did."""
 
+import os
 import traceback
 from collections.abc import Sequence
 
@@ -21,7 +22,7 @@ def describe(test: str, error: BaseException | None, text: str, tree: str, mutat
         error = error.exceptions[0]
     codes = [frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)]
     ours = [
-        (code.co_filename[len(tree) + 1 :].replace("\\", "/"), code.co_name)
+        (os.path.normpath(code.co_filename)[len(tree) + 1 :].replace("\\", "/"), code.co_name)
         for code in codes
         if code.co_filename.startswith(tree)
     ]

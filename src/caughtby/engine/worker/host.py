@@ -1,14 +1,10 @@
 """Collects the tests once, then forks for each job and swaps the mutant into the live functions."""
 
 import gc
-import os
-import stat
 import sys
-import threading
 from contextlib import nullcontext, suppress
 from typing import Any
 
-import psutil
 import pytest
 from _pytest.warnings import catch_warnings_for_item
 from msgspec.structs import replace
@@ -19,6 +15,7 @@ from caughtby.engine.worker.failures import describe
 from caughtby.engine.worker.live import LiveFunctions
 from caughtby.engine.worker.preload import Follower
 from caughtby.engine.worker.server import Channel, serve_by_forking
+from caughtby.engine.worker.sharing import Resources, rewinder
 from caughtby.engine.worker.sprinter import Sprinter
 from caughtby.engine.worker.watched import WatchedSession
 
@@ -30,7 +27,7 @@ class HostSession(WatchedSession):
         self._earlier = Trace()
         self._has_wide_fixtures = False
         self.change: Change | None = None
-        self._inherited = set(_open_files())
+        self._resources = Resources()
 
     def collected(self, session: pytest.Session) -> None:
         self.recorder.take()
@@ -46,19 +43,7 @@ class HostSession(WatchedSession):
             super().collected(session)
             self._live = LiveFunctions(self.site)
             single_use = self._has_closing_hooks(session.config)
-            offsets = {
-                fd: os.lseek(fd, 0, os.SEEK_CUR) for fd, mode in _open_files().items() if stat.S_ISREG(mode)
-            }
-            sizes = {fd: os.fstat(fd).st_size for fd in offsets if fd in (1, 2) or os.fstat(fd).st_nlink == 0}
-
-            def rewind() -> None:
-                """Forks share open files, such as those that pytest captures output in."""
-                for fd, size in sizes.items():
-                    if os.fstat(fd).st_size != size:
-                        os.ftruncate(fd, size)
-                for fd, offset in offsets.items():
-                    os.lseek(fd, offset, os.SEEK_SET)
-
+            rewind = rewinder()
             gc.freeze()  # a collection would touch, and so copy, every page in every child
             self._channel.send(Ready(tuple(self.names.values()), refusal, single_use))
             taken = None if refusal else serve_by_forking(self.site, self._channel, rewind)
@@ -111,6 +96,8 @@ class HostSession(WatchedSession):
         return trace
 
     def starting(self, item: pytest.Item) -> None:
+        if self.job and self.job.trace_each:
+            self.properties.only = slice(1)
         if self.job and self.job.tests is not None:
             self._drift.begin(self._places[self.names[item]])
 
@@ -142,6 +129,11 @@ class HostSession(WatchedSession):
             self.cover_parameters(new)
 
     def ran(self, item: pytest.Item) -> None:
+        if self.job and self.job.trace_each:
+            self.end.reached[self.names[item]] = self.take_trace().hits
+            return
+        if self.change and self._live.signs_of_the_original(self.change) & self.recorder.marks.keys():
+            self.end.bypassed = True
         self.left_behind(item)
         if self.job and self.job.tests is not None:
             place = self._places[self.names[item]]
@@ -173,14 +165,7 @@ class HostSession(WatchedSession):
     def _reason_not_to_fork(self) -> str:
         if self.recorder.take().hits:
             return "a library runs the project's code when it is imported"
-        if threading.active_count() > 1:
-            return "importing the project starts a thread"
-        if psutil.Process().children():
-            return "importing the project starts a process"
-        opened = [mode for fd, mode in _open_files().items() if fd not in self._inherited]
-        if any(stat.S_ISSOCK(mode) or stat.S_ISFIFO(mode) for mode in opened):
-            return "importing the project opens a socket or a pipe"
-        return ""
+        return self._resources.reason_not_to_fork()
 
     def _has_closing_hooks(self, config: pytest.Config) -> bool:
         hooks = [
@@ -188,12 +173,4 @@ class HostSession(WatchedSession):
             *config.hook.pytest_unconfigure.get_hookimpls(),
         ]
         codes = (getattr(hook.function, "__code__", None) for hook in hooks)
-        return any(code and code.co_filename.startswith(self.site.tree) for code in codes)
-
-
-def _open_files() -> dict[int, int]:
-    modes = {}
-    for name in os.listdir("/proc/self/fd"):
-        with suppress(OSError):
-            modes[int(name)] = os.fstat(int(name)).st_mode
-    return modes
+        return any(code and code.co_filename.startswith(self.site.outer_tree) for code in codes)

@@ -6,6 +6,7 @@ import os
 import sys
 import types
 from collections import defaultdict
+from functools import cache
 from typing import Any
 
 from caughtby.engine.protocol import Change, Site, Swap
@@ -15,14 +16,29 @@ from caughtby.engine.worker.watch import namespace_of, project_path
 class LiveFunctions:
     def __init__(self, site: Site) -> None:
         tree = site.tree + os.sep
+
+        @cache
+        def path_of(file: str) -> str:
+            """A module may be loaded through a link, or by a relative path."""
+            is_library = os.path.isabs(file) and not file.startswith(site.folder)
+            return "" if is_library else site.relative(os.path.realpath(file))
+
         self._at: dict[tuple[str, str, int], list[types.FunctionType]] = defaultdict(list)
         for value in gc.get_objects():
-            if type(value) is types.FunctionType and (code := value.__code__).co_filename.startswith(tree):
-                self._at[site.relative(code.co_filename), code.co_name, code.co_firstlineno].append(value)
+            if type(value) is types.FunctionType and (path := path_of((code := value.__code__).co_filename)):
+                self._at[path, code.co_name, code.co_firstlineno].append(value)
         self._undo: list[tuple[types.FunctionType, str, object]] = []
         self._saved: list[tuple[dict[str, Any], dict[str, Any]]] = []
         modules = list(sys.modules.values())
         self._namespaces = {project_path(module, tree): namespace_of(module) for module in modules}
+
+    def signs_of_the_original(self, change: Change) -> set[int]:
+        """Probes that run only if the change missed a function. New code has none."""
+        return {
+            swap.entry
+            for swap in change.swaps
+            if swap.code or (swap.path, swap.name, swap.line) not in self._at
+        }
 
     def become(self, change: Change | None) -> None:
         """The original, with this change and no other. Raises whatever importing the mutant would."""

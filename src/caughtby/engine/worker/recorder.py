@@ -8,7 +8,7 @@ import sys
 import types
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import wraps
+from functools import cache, wraps
 from typing import Any
 
 from caughtby.engine.protocol import HITS, Site, Trace
@@ -35,6 +35,7 @@ _GO_BETWEENS = (
 )
 _TEMPORARY = re.compile(r"[/\\]tmp\w{8}")
 _getcwd = os.getcwd  # tests may replace it
+_realpath = cache(os.path.realpath)
 
 
 class Recorder:
@@ -81,8 +82,11 @@ class Recorder:
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self.use_table)
 
+    def on(self, event: str, handler: Callable[..., None]) -> None:
+        self._handlers[event] = self._active[event] = handler
+
     def watch_introspection(self) -> None:
-        self._handlers["object.__getattr__"] = self._active["object.__getattr__"] = self._on_getattr
+        self.on("object.__getattr__", self._on_getattr)
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -97,6 +101,11 @@ class Recorder:
     @property
     def spawned(self) -> bool:
         return self._trace.spawned
+
+    @property
+    def hits(self) -> set[int]:
+        """In this process, since the trace was last taken."""
+        return self._trace.hits | self.marks.keys()
 
     def collect_hits(self) -> bool:
         """Move the marks from the table to the trace. True if there were any."""
@@ -122,6 +131,7 @@ class Recorder:
         self._trace.reads.add(f"file:{path}")
 
     def note_module(self, file: str) -> None:
+        file = self._site.real(os.path.normpath(file))
         if file.startswith(self._tree) or not file.startswith(self._private):
             self._trace.reads.add(f"module:{file.removeprefix(self._tree).replace(os.sep, '/')}")
 
@@ -195,10 +205,12 @@ class Recorder:
 
     def _name(self, path: Any) -> str | None:
         """Relative for a project file, absolute for another, None for one that cannot matter."""
-        full = _absolute(path)
+        full = self._site.real(_absolute(path))
         if "__pycache__" in full:
             return None
         if (full + os.sep).startswith(self._tree):
+            if full.endswith(".py") and (aim := self._site.relative(_realpath(full))) in self._sources:
+                return aim
             return full[len(self._tree) :].replace(os.sep, "/") or "."
         return None if full.startswith((*self._private, *self._libraries)) else full
 

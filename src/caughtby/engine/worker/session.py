@@ -99,8 +99,8 @@ class Session:
 
     def complete(self) -> None: ...
 
-    def passes_unmutated(self, item: pytest.Item, example: int | None) -> bool:
-        return False
+    def passes_unmutated(self, item: pytest.Item, example: int | None) -> bool | None:
+        return None
 
     def abandon(self, session: pytest.Session) -> None:
         self._finished_loop = True
@@ -232,14 +232,15 @@ class Session:
     def recheck(self, item: pytest.Item, failed: Failed, seconds: float, example: int | None) -> None:
         """A flaky test is unlikely to fail again just when the mutant is in."""
         diverged, skipped = self.end.diverged, len(self.end.skipped)
-        failed.controlled = seconds < QUICK and self.passes_unmutated(item, example)
+        failed.controlled = self.passes_unmutated(item, example) if seconds < QUICK else None
         if not failed.steady and not getattr(
             item.obj if isinstance(item, pytest.Function) else 0, "is_hypothesis_test", 0
         ):
             failed.steady = all(
                 self.run_aside(item) for _ in range(2 if seconds < QUICK and not failed.controlled else 1)
             )
-        failed.controlled &= len(self.end.skipped) == skipped and self.end.diverged == diverged
+        if failed.controlled and (len(self.end.skipped) != skipped or self.end.diverged != diverged):
+            failed.controlled = None
         self.end.diverged = diverged
 
     def _describe(self, test: str, text: str) -> Failed:

@@ -24,9 +24,11 @@ from caughtby.engine.protocol import Observed, Site, Survey, Trace
 from caughtby.engine.worker.access import AccessTimes
 from caughtby.engine.worker.chance import Chronicle
 from caughtby.engine.worker.failures import printable
+from caughtby.engine.worker.finalisers import Finalisers
 from caughtby.engine.worker.loading import around_imports, collector_paused
 from caughtby.engine.worker.preload import ImportLog
 from caughtby.engine.worker.startup import Startup
+from caughtby.engine.worker.steering import Steering
 from caughtby.engine.worker.watch import namespace_of, project_path
 from caughtby.engine.worker.watched import WatchedSession, scope_of
 from caughtby.outcome import Case
@@ -59,6 +61,9 @@ class SurveySession(WatchedSession):
         self._process = psutil.Process()
         self._in_library = False
         self._by_all: set[str] = set()
+        self._finalisers = Finalisers()
+        self._steering = Steering(site, self._hits_so_far)
+        self.recorder.on("os.putenv", self._steering.note_variable)
         self._startup = Startup(site, self.recorder, self._survey, self._take)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -83,6 +88,8 @@ class SurveySession(WatchedSession):
                 elif is_library and hasattr(self, "watch"):
                     stack.enter_context(self.watch.overlooking())
                 if is_library:
+                    with self.recorder.paused():
+                        self._steering.note_library(spec.name)
                     stack.enter_context(collector_paused())
                     stack.callback(self._charge_library, _cpu_clock())
             yield
@@ -101,6 +108,7 @@ class SurveySession(WatchedSession):
         self._shared_chance = any(map(_mentions_chance, shared))
         super().collected(session)
         self.recorder.take()
+        self._finalisers.follow()
 
     def starting(self, item: pytest.Item) -> None:
         linecache.clearcache()  # or a second reader of the source would go unnoticed
@@ -170,6 +178,8 @@ class SurveySession(WatchedSession):
     def complete(self) -> None:
         survey = self._survey
         closing = self._take()
+        closing.hits |= self._finalisers.hits
+        survey.steering = self._steering.probes
         survey.startup.update(closing)
         survey.loose |= closing.hits
         self._note_unseen_reads()
@@ -180,8 +190,11 @@ class SurveySession(WatchedSession):
             survey.strays = self.recorder.strays
             standard = sysconfig.get_path("stdlib") + os.sep
             for module in list(sys.modules.values()):
-                file = namespace_of(module).get("__file__")
-                if not isinstance(file, str) or file.startswith((self.site.run, self.site.temp)):
+                if not isinstance(file := namespace_of(module).get("__file__"), str):
+                    continue
+                if (file := self.site.real(os.path.normpath(file))).startswith(
+                    (self.site.run, self.site.temp)
+                ):
                     continue
                 if (path := project_path(module, self.site.root + os.sep)) in self.site.sources:
                     survey.strays.append(f"{path} is imported by its absolute path")
@@ -200,6 +213,11 @@ class SurveySession(WatchedSession):
                 read = self._access.read_since_last() - self._project_modules().difference(self.site.sources)
                 trace.reads |= {printable(f"file:{path}") for path in read}
         return trace
+
+    def _hits_so_far(self) -> set[int]:
+        """On import, and in the current test."""
+        traces = (self._survey.startup, *self._survey.importing.values(), self._trace)
+        return self.recorder.hits.union(*(trace.hits for trace in traces))
 
     def _note_unseen_reads(self) -> None:
         """Files that C code read: nothing tells which test it was."""

@@ -110,7 +110,7 @@ class Watch:
         self.cover_modules()
         self._additions = Additions(*busy)
         self.cover(SHARED, [self._additions.found])
-        self._process = process_state()
+        self._process = process_state(self._tree)
         self.digest = ""
 
     def cover(self, scope: str, values: Iterable[object]) -> None:
@@ -140,11 +140,11 @@ class Watch:
     @contextmanager
     def overlooking(self) -> Iterator[None]:
         """For the import of a library: what it does to the process, it does whichever test comes first."""
-        before = process_state()
+        before = process_state(self._tree)
         try:
             yield
         finally:
-            after = process_state()
+            after = process_state(self._tree)
             for key in before.keys() | after.keys():
                 if before.get(key) != after.get(key) and before.get(key) == self._process.get(key):
                     self._process = {name: value for name, value in self._process.items() if name != key}
@@ -174,7 +174,7 @@ class Watch:
                     memoised = True
                 else:
                     changed.add(scope)
-        process = process_state()
+        process = process_state(self._tree)
         if importing:  # pytest itself extends the import path
             self._process["import path"] = process["import path"]
         if (not importing and self._cover_new_modules()) | (process != self._process) or files:
@@ -260,6 +260,7 @@ class Watch:
                 continue
             if issubclass(kind, types.ModuleType):
                 self._adopt_library(value)
+                pending += self._unlisted_namespace(value)
                 continue
             if value is _GLOBAL_RANDOM:  # see chance.py
                 continue
@@ -301,6 +302,14 @@ class Watch:
                     self._register(SHARED, surface)
                     self._shallow.add(id(surface))
                     self._keep(SHARED, surface)
+
+    def _unlisted_namespace(self, module: types.ModuleType) -> list[dict[str, Any]]:
+        """For a module of the project that was loaded from its file, and is not in sys.modules."""
+        name = str(namespace_of(module).get("__name__"))
+        if not project_path(module, self._tree) or sys.modules.get(name) is module:
+            return []
+        self._modules.setdefault(name, SHARED)
+        return [namespace_of(module)]
 
     def _is_sealed(self, value: Any) -> bool:
         kind = type(value)
@@ -349,7 +358,12 @@ def namespace_of(module: object) -> dict[str, Any]:
 
 def project_path(module: object, prefix: str) -> str:
     file = namespace_of(module).get("__file__")
-    inside = isinstance(file, str) and file.startswith(prefix)
+    # Many tests put something like tests/../src on the import path.
+    inside = (
+        isinstance(file, str)
+        and file.startswith(prefix)
+        and (file := os.path.normpath(file)).startswith(prefix)
+    )
     return str(file).removeprefix(prefix).replace(os.sep, "/") if inside else ""
 
 

@@ -17,11 +17,8 @@ class Project:
 
     def path(self, filename: str | None) -> str:
         """Relative to the project; empty for a file outside it."""
-        if (
-            not filename
-            or not filename.startswith(self.tree)
-            or "site-packages" in filename[len(self.tree) :]
-        ):
+        filename = os.path.normpath(filename or "")
+        if not filename.startswith(self.tree) or "site-packages" in filename[len(self.tree) :]:
             return ""
         path = filename[len(self.tree) :].replace(os.sep, "/")
         # The harness may itself lie in the project, and its hooks are not the tests' calls.

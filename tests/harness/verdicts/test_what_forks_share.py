@@ -1,0 +1,86 @@
+"""What one fork of a process that has imported the project could leave for the next."""
+
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+
+# What the import makes, how the first mutant spoils it, and how the second one tells.
+MADE_ON_IMPORT = {
+    "shared_memory": ("mmap.mmap(-1, 1)", "kept[0] = 1", "kept[0] == 0"),
+    "semaphore": ("multiprocessing.Event()", "kept.set()", "not kept.is_set()"),
+    "kernel_object": (
+        "os.eventfd(0)",
+        "os.eventfd_write(kept, 1)",
+        "not select.select([kept], [], [], 0)[0]",
+    ),
+    "open_file": (
+        "tempfile.NamedTemporaryFile()",
+        "os.write(kept.fileno(), b'x')",
+        "not os.stat(kept.name)[6]",
+    ),
+    "open_file_with_no_name": (
+        "tempfile.TemporaryFile().detach(); kept.write(b'a')",
+        "os.pwrite(kept.fileno(), b'b', 0)",
+        "os.pread(kept.fileno(), 1, 0) == b'a'",
+    ),
+    "temporary_folder_made_in_c": (
+        "tempfile.gettempdir() + '/kept'",
+        "mkdir(kept)",
+        "not os.path.exists(kept)",
+    ),
+    "project_folder_made_in_c": ("'kept'", "mkdir(kept)", "not os.path.exists(kept)"),
+}
+
+
+@pytest.mark.parametrize("thing", MADE_ON_IMPORT)
+def test_thing_that_a_mutant_spoils(situation, thing):
+    make, spoil, is_unspoilt = MADE_ON_IMPORT[thing]
+    situation.write(
+        tests=f"""
+        import ctypes, mmap, multiprocessing, os, select, tempfile
+        kept = {make}
+
+        def mkdir(path):
+            ctypes.CDLL(None).mkdir(path.encode(), 0o700)
+
+        def test_high():
+            assert calc.high() == 21 or {is_unspoilt}
+
+        def test_low():
+            if calc.low() != 11:
+                {spoil}
+                assert False
+        """
+    ).agree()
+
+
+@pytest.mark.parametrize("command", ["check", "score"])
+@pytest.mark.parametrize("seconds", [0, 0.04], ids=["quick", "slow"])
+def test_token_that_is_made_on_import_and_expires(situation, command, seconds):
+    """The clock is a file, which the second mutant moves on. A fresh pytest runs test_token before that."""
+    situation.write(
+        "def first():\n    return 11\n\ndef second():\n    return 21\n\ndef third():\n    return 31\n",
+        f"""
+        import os, time
+
+        CLOCK = os.environ["OUTSIDE"] + "/clock"
+        ISSUED = os.path.getsize(CLOCK)
+
+        def test_token():
+            time.sleep({seconds})
+            assert (calc.first(), os.path.getsize(CLOCK), calc.third() > 0) == (11, ISSUED, True)
+
+        def test_wait():
+            if calc.second() != 21:
+                os.truncate(CLOCK, ISSUED + 1)
+                assert False
+
+        def test_ballast():
+            time.sleep(0.025)
+        """,
+    ).name(11, 21, 31)
+    (situation.outside / "clock").touch()
+    assert situation.statuses(command) == ["Killed", "Killed", "Survived"]
+    assert "laky" not in situation.output
