@@ -231,6 +231,7 @@ class Recordings(Struct):
     private: set[str] = set()  # as in Survey
     examples: dict[str, tuple[bytes, list[tuple[bytes, bool]]]] = {}  # after a digest of the strategies
     generators: dict[str, History] = {}
+    patterns: list[tuple[str, int]] = []  # regexes that the tests compiled, which each fork would do again
     steady: set[str] = set()  # tests in which chance plays no part that the survey could see
 
 

@@ -37,7 +37,7 @@ class Examples:
     used: bool = False  # the test ran Hypothesis
     cut_short: bool = False
     diverged: bool = False  # a replay went differently, so it says nothing
-    failed_at: int | None = None  # among the replayed examples
+    failed_at: int = -1  # among the replayed examples; -1 if it failed on an explicit one
     body_seconds: float = 0.0
 
     def record(

@@ -1,7 +1,9 @@
 """Collects the tests once, then forks for each job and swaps the mutant into the live functions."""
 
 import gc
+import re
 import sys
+import warnings
 from contextlib import nullcontext, suppress
 from typing import Any
 
@@ -36,6 +38,9 @@ class HostSession(WatchedSession):
             refusal = self._reason_not_to_fork()
             self.properties.warm_up()
             self.load_recordings()
+            with warnings.catch_warnings(action="ignore"):
+                for pattern, flags in self.recordings.patterns:
+                    re.compile(pattern, flags)
             self._drift = Drift(self.generators, self.recordings.generators)
             self._order = list(self.by_name)
             self._places = {name: place for place, name in enumerate(self._order)}
@@ -81,10 +86,10 @@ class HostSession(WatchedSession):
             return replace(failed, how="crash")
         return None
 
-    def passes_unmutated(self, item: pytest.Item, example: int | None) -> bool:
+    def passes_unmutated(self, item: pytest.Item, example: int) -> bool:
         change = self.change
         self.become(None)
-        self.properties.only = slice(example or 0, (example or 0) + 1)
+        self.properties.only = slice(max(example, 0), example + 1)
         passes = not self.run_aside(item)
         self.properties.only = None
         return not self.become(change) and passes

@@ -115,6 +115,9 @@ class Properties:
         job, recording = self.job, self.recordings.get(self._test)
         if self.source_ran:
             return self._record(state, run, self.source_ran)
+        if self.only == slice(0, 0):
+            return None
+        self.examples.failed_at = 0
         if job and job.replay and recording and not (job.new_constants and self._has_new_constants()):
             digest, held = self._fingerprint(state)
             if digest == recording[0]:

@@ -35,7 +35,7 @@ class Session:
         self.names: dict[pytest.Item, str] = {}
         self.by_name: dict[str, pytest.Item] = {}
         self._in_loop = self._finished_loop = self._any_failed = self._aside = False
-        self._to_recheck: list[tuple[pytest.Item, Failed, float, int | None]] = []
+        self._to_recheck: list[tuple[pytest.Item, Failed, float, int]] = []
         self._seconds = 0.0
         self._in_teardown = False
         self.current = ""
@@ -99,7 +99,7 @@ class Session:
 
     def complete(self) -> None: ...
 
-    def passes_unmutated(self, item: pytest.Item, example: int | None) -> bool | None:
+    def passes_unmutated(self, item: pytest.Item, example: int) -> bool | None:
         return None
 
     def abandon(self, session: pytest.Session) -> None:
@@ -229,7 +229,7 @@ class Session:
             self.log(failed)
         self._to_recheck.clear()
 
-    def recheck(self, item: pytest.Item, failed: Failed, seconds: float, example: int | None) -> None:
+    def recheck(self, item: pytest.Item, failed: Failed, seconds: float, example: int) -> None:
         """A flaky test is unlikely to fail again just when the mutant is in."""
         diverged, skipped = self.end.diverged, len(self.end.skipped)
         failed.controlled = self.passes_unmutated(item, example) if seconds < QUICK else None

@@ -60,6 +60,7 @@ class SurveySession(WatchedSession):
         self._setting_up: list[tuple[Trace, float]] = []
         self._process = psutil.Process()
         self._in_library = False
+        self._early_patterns: set[tuple[str, int]] = set()
         self._by_all: set[str] = set()
         self._finalisers = Finalisers()
         self._steering = Steering(site, self._hits_so_far)
@@ -109,6 +110,7 @@ class SurveySession(WatchedSession):
         super().collected(session)
         self.recorder.take()
         self._finalisers.follow()
+        self._early_patterns = _compiled_patterns()
 
     def starting(self, item: pytest.Item) -> None:
         linecache.clearcache()  # or a second reader of the source would go unnoticed
@@ -201,6 +203,7 @@ class SurveySession(WatchedSession):
                 if not file.startswith(standard) or "-packages" in file:
                     survey.libraries.append(printable(file))
             self.recordings.steady = {test.case.id for test in survey.tests if not test.chancy}
+            self.recordings.patterns = sorted(_compiled_patterns() - self._early_patterns)
             self.recordings.generators = self._chronicle.histories
             self.recordings.examples = self.properties.recordings
             Path(self.site.recordings).write_bytes(msgspec.msgpack.encode(self.recordings))
@@ -243,6 +246,11 @@ class SurveySession(WatchedSession):
             skipped=self.names[item] in self.end.skipped[-1:],
             seconds=seconds,
         )
+
+
+def _compiled_patterns() -> set[tuple[str, int]]:
+    keys = list(re._cache)  # type: ignore[attr-defined]
+    return {(pattern, int(flags)) for kind, pattern, flags in keys if kind is str and pattern.isascii()}
 
 
 def _line_of(item: pytest.Item) -> int:
