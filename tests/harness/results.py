@@ -1,9 +1,12 @@
 """Made-up evidence, so that judging and rendering can be tested without running a mutant."""
 
+from msgspec.structs import replace
+
 from caughtby.files import SourceFile
 from caughtby.judge.claims import judge_check
-from caughtby.judge.evidence import Evidence, Rules, Scope
+from caughtby.judge.evidence import NOTHING_RAN, Evidence, Rules, Scope, Shard
 from caughtby.judge.gate import judge_score
+from caughtby.judge.shards import deal
 from caughtby.mutant import Edit, Mutant
 from caughtby.outcome import Case, Failure, Outcome, Run, Verdict
 
@@ -93,7 +96,7 @@ def hostile_check():
     )
 
 
-def large_score(count):
+def large_score(count=7):
     """One file with a mutant on each line; every third survives."""
     lines = [f"value_{number} = compute({number}, 'text') + 1\n" for number in range(count)]
     file, rows, end = SourceFile("big.py", "".join(lines)), [], 0
@@ -102,3 +105,27 @@ def large_score(count):
         outcome = caught("test_add") if number % 3 else MISSED
         rows.append((automatic(f"big.py:m{number}", Edit(file, end - 4, end - 3, "-")), outcome))
     return scored(*rows)
+
+
+def half_caught():
+    return scored((automatic("a"), caught("test_add")), (automatic("b"), MISSED), fail_under=60)
+
+
+def nothing_changed():
+    return scored(since="main")
+
+
+def shard_of(whole, number, count, origin=None):
+    shard = Shard(number, count, origin or {"source": "same"})
+    mutants = deal(whole.evidence.mutants, shard)
+    runs = tuple(
+        replace(run, outcomes={mutant.id: run.outcomes[mutant.id] for mutant in mutants})
+        if mutants
+        else NOTHING_RAN
+        for run in whole.evidence.runs
+    )
+    judge = judge_check if whole.command == "check" else judge_score
+    return judge(Evidence(whole.evidence.scope, mutants, runs, shard), whole.rules)
+
+
+SAMPLES = [every_verdict, hostile_check, large_score, nothing_changed]

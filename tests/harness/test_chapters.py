@@ -3,6 +3,7 @@
 import signal
 import time
 from contextlib import suppress
+from functools import partial
 
 import psutil
 import pytest
@@ -140,7 +141,8 @@ def test_no_process_outlives_an_interrupted_course(book, tmp_path, name):
     started = tmp_path / "started"
     hangs = f"import time, unit\ndef test_value():\n    open({str(started)!r}, 'w')\n    time.sleep(200)\n"
     book.write({f"book/{chapter}/tests/test_unit.py": hangs for chapter in NAMES})
-    with book.start("check", "--jobs", "2") as process:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # background jobs ignore it
+    with book.start("check", "--jobs", "2", preexec_fn=heed) as process:
         while not started.exists() and process.poll() is None:
             time.sleep(0.05)
         family = psutil.Process(process.pid).children(recursive=True)

@@ -8,10 +8,7 @@ from caughtby.reports import github, html, junit, markdown, stryker, terminal
 from caughtby.reports.publish import publish
 from caughtby.reports.screen import Screen
 from caughtby.settings import Settings
-from tests.harness.results import every_verdict
-from tests.harness.test_shards import WHOLE, shard_of
-
-RESULT = every_verdict()
+from tests.harness.results import every_verdict, half_caught, shard_of
 
 
 @pytest.fixture(autouse=True)
@@ -21,24 +18,24 @@ def plain_environment(monkeypatch):
 
 
 def test_each_report_goes_to_its_file(tmp_path, capsys):
-    publish(RESULT, Settings(root=tmp_path, json="j", junit="u", markdown="m", html="deep/h"))
+    publish(every_verdict(), Settings(root=tmp_path, json="j", junit="u", markdown="m", html="deep/h"))
     for name, report in {"j": stryker, "u": junit, "m": markdown, "deep/h": html}.items():
-        assert (tmp_path / name).read_text(encoding="utf-8") == report.render(RESULT)
-    assert capsys.readouterr().out == terminal.render(RESULT, Screen())
+        assert (tmp_path / name).read_text(encoding="utf-8") == report.render(every_verdict())
+    assert capsys.readouterr().out == terminal.render(every_verdict(), Screen())
 
 
 def test_a_file_that_cannot_be_written_does_not_lose_the_printout(tmp_path, capsys):
     (tmp_path / "file").touch()
     with pytest.raises(UsageError, match="Cannot write"):
-        publish(RESULT, Settings(root=tmp_path, json="file/report.json"))
-    assert capsys.readouterr().out == terminal.render(RESULT, Screen())
+        publish(every_verdict(), Settings(root=tmp_path, json="file/report.json"))
+    assert capsys.readouterr().out == terminal.render(every_verdict(), Screen())
 
 
 @pytest.mark.parametrize("is_shard", [False, True])
 def test_on_github_the_printout_is_inert_and_only_a_whole_run_annotates(
     tmp_path, capsys, monkeypatch, is_shard
 ):
-    summary, result = tmp_path / "summary", shard_of(WHOLE, 2, 2) if is_shard else WHOLE
+    summary, result = tmp_path / "summary", shard_of(half_caught(), 2, 2) if is_shard else half_caught()
     summary.write_text("earlier\n")
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(summary))
@@ -54,7 +51,7 @@ def test_on_github_the_printout_is_inert_and_only_a_whole_run_annotates(
 def test_a_step_summary_that_cannot_be_written_says_where(tmp_path, monkeypatch):
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path))
     with pytest.raises(UsageError, match="Check GITHUB_STEP_SUMMARY"):
-        github.append_step_summary(RESULT)
+        github.append_step_summary(every_verdict())
 
 
 @pytest.mark.parametrize(

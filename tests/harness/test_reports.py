@@ -25,7 +25,6 @@ from tests.harness.results import HOSTILE, MISSED, automatic, case, caught, chec
 SCHEMA = json.loads(
     (Path(__file__).parent / "stryker-schema/mutation-testing-report-schema.json").read_bytes()
 )
-SAMPLES = [results.every_verdict(), results.hostile_check(), results.large_score(5), scored(since="main")]
 CODE = st.text("ab \n\x0c\u2028é", max_size=30)
 
 
@@ -49,8 +48,9 @@ def rendered_markdown(text):
     return ElementTree.fromstring(f"<body>{page}</body>")
 
 
-@pytest.mark.parametrize("result", SAMPLES)
-def test_json_follows_the_published_schema(result):
+@pytest.mark.parametrize("sample", results.SAMPLES)
+def test_json_follows_the_published_schema(sample):
+    result = sample()
     report = json.loads(stryker.render(result))
     jsonschema.validate(report, SCHEMA)
     assert sum(len(file["mutants"]) for file in report["files"].values()) == len(result.entries)
@@ -235,7 +235,7 @@ def test_catch_rates_are_printed_for_property_tests():
 
 
 def test_colour_adds_nothing_but_colour_and_users_text_adds_none():
-    for result in SAMPLES:
+    for result in (sample() for sample in results.SAMPLES):
         plain, coloured = (terminal.render(result, Screen(colour=colour)) for colour in (False, True))
         assert "\x1b" not in plain
         assert re.sub("\x1b\\[[0-9;]+m", "", coloured) == plain != coloured

@@ -6,30 +6,22 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from caughtby.errors import Exit, UsageError
-from caughtby.judge.claims import judge_check
-from caughtby.judge.evidence import NOTHING_RAN, Evidence, Rules, Shard
-from caughtby.judge.gate import judge_score
+from caughtby.judge.evidence import Rules
 from caughtby.judge.shards import deal, parse_shard
 from caughtby.merge import merge
 from caughtby.outcome import Disagreement
 from caughtby.reports import stryker
 from caughtby.settings import Settings
-from tests.harness.results import MISSED, automatic, caught, every_verdict, hostile_check, large_score, scored
-
-WHOLE = scored((automatic("a"), caught("test_add")), (automatic("b"), MISSED), fail_under=60)
-
-
-def shard_of(whole, number, count, origin=None):
-    shard = Shard(number, count, origin or {"source": "same"})
-    mutants = deal(whole.evidence.mutants, shard)
-    runs = tuple(
-        replace(run, outcomes={mutant.id: run.outcomes[mutant.id] for mutant in mutants})
-        if mutants
-        else NOTHING_RAN
-        for run in whole.evidence.runs
-    )
-    judge = judge_check if whole.command == "check" else judge_score
-    return judge(Evidence(whole.evidence.scope, mutants, runs, shard), whole.rules)
+from tests.harness.results import (
+    MISSED,
+    SAMPLES,
+    automatic,
+    every_verdict,
+    half_caught,
+    large_score,
+    scored,
+    shard_of,
+)
 
 
 def save(folder, *results):
@@ -40,17 +32,17 @@ def save(folder, *results):
 
 
 @given(
-    st.sampled_from([every_verdict(), hostile_check(), large_score(7), WHOLE, scored(since="main")]),
+    st.sampled_from([*SAMPLES, half_caught]),
     st.integers(1, 9).flatmap(lambda count: st.permutations(range(1, count + 1))),
 )
-def test_merged_shards_are_the_unsharded_result(tmp_path_factory, whole, numbers):
-    folder = tmp_path_factory.getbasetemp()
+def test_merged_shards_are_the_unsharded_result(tmp_path_factory, sample, numbers):
+    folder, whole = tmp_path_factory.getbasetemp(), sample()
     files = save(folder, *(shard_of(whole, number, len(numbers)) for number in numbers))
     assert merge(Settings(root=folder), files) == whole
 
 
 def test_the_threshold_is_left_to_merge_which_may_override_it(tmp_path):
-    shards = [shard_of(WHOLE, number, 3) for number in (1, 2, 3)]
+    shards = [shard_of(half_caught(), number, 3) for number in (1, 2, 3)]
     assert [shard.exit_code for shard in shards] == [Exit.OK] * 3
     files, settings = save(tmp_path, *shards), Settings(root=tmp_path, fail_under=50)
     assert merge(settings, files).exit_code == Exit.GATE_FAILED
@@ -60,18 +52,18 @@ def test_the_threshold_is_left_to_merge_which_may_override_it(tmp_path):
 @pytest.mark.parametrize(
     ("second", "message"),
     [
-        (None, "Missing shard 2/2"),
-        (shard_of(WHOLE, 1, 2), "Shard 1/2 is given twice"),
-        (shard_of(WHOLE, 2, 3), "differ in their number of shards"),
-        (shard_of(WHOLE, 2, 2, {"source": "edited"}), "differ in their source"),
-        (shard_of(every_verdict(), 2, 2), "differ in their command"),
-        (shard_of(scored(since="main", fail_under=60), 2, 2), "differ in their settings"),
-        (shard_of(replace(WHOLE, rules=Rules()), 2, 2), "differ in their gate"),
-        (WHOLE, "the report of a whole run"),
+        (lambda: None, "Missing shard 2/2"),
+        (lambda: shard_of(half_caught(), 1, 2), "Shard 1/2 is given twice"),
+        (lambda: shard_of(half_caught(), 2, 3), "differ in their number of shards"),
+        (lambda: shard_of(half_caught(), 2, 2, {"source": "edited"}), "differ in their source"),
+        (lambda: shard_of(every_verdict(), 2, 2), "differ in their command"),
+        (lambda: shard_of(scored(since="main", fail_under=60), 2, 2), "differ in their settings"),
+        (lambda: shard_of(replace(half_caught(), rules=Rules()), 2, 2), "differ in their gate"),
+        (half_caught, "the report of a whole run"),
     ],
 )
 def test_merge_refuses(tmp_path, second, message):
-    files = save(tmp_path, *filter(None, (shard_of(WHOLE, 1, 2), second)))
+    files = save(tmp_path, *filter(None, (shard_of(half_caught(), 1, 2), second())))
     with pytest.raises(UsageError, match=message):
         merge(Settings(root=tmp_path), files)
 
@@ -88,7 +80,7 @@ def test_merge_refuses(tmp_path, second, message):
     ],
 )
 def test_a_damaged_shard_is_refused(tmp_path, damage, message):
-    [file] = save(tmp_path, shard_of(WHOLE, 1, 1))
+    [file] = save(tmp_path, shard_of(half_caught(), 1, 1))
     file.write_text(damage(file.read_text()))
     with pytest.raises(UsageError, match=message):
         merge(Settings(root=tmp_path), [file])
@@ -123,7 +115,7 @@ def test_shards_in_any_order_join_as_one_run(tmp_path):
 
 
 def test_a_shard_leaves_stale_entries_to_merge():
-    shard = shard_of(replace(WHOLE, rules=Rules(accepted={"gone": "why"}, stale=("gone",))), 3, 3)
+    shard = shard_of(replace(half_caught(), rules=Rules(accepted={"gone": "why"}, stale=("gone",))), 3, 3)
     assert (shard.notes, shard.summary) == ((), "OK: shard 3/3 is empty.")
 
 
@@ -131,7 +123,7 @@ def test_a_shard_leaves_stale_entries_to_merge():
 def test_only_ten_missing_shards_are_listed(tmp_path, count, more):
     listed = ", ".join(f"{number}/{count}" for number in range(2, 12))
     with pytest.raises(UsageError, match=f"^Missing shard {listed}{more}\\. "):
-        merge(Settings(root=tmp_path), save(tmp_path, shard_of(WHOLE, 1, count)))
+        merge(Settings(root=tmp_path), save(tmp_path, shard_of(half_caught(), 1, count)))
 
 
 @pytest.mark.parametrize("text", ["0/2", "3/2", "0/0"])

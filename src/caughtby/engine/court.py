@@ -42,6 +42,8 @@ def convene(baseline: Baseline, pool: Pool, habits: Habits, settings: Settings, 
     forked = max(survey.startup_seconds - survey.library_seconds, 0) / 2 + 0.05
     habits.startup = dict.fromkeys(Route, forked) | {Route.SPAWN: survey.startup_seconds / 2 + 0.3}
     habits.outsiders = {name for name, test in tests.items() if test.trace.outside}
+    if baseline.reliable:
+        habits.reads = {read for trace in survey.traces() for read in trace.reads}
     memory = survey.peak_memory + (settings.memory << 20)
     brisk = Limits(settings.timeout / 10, settings.timeout, 4, memory)
     patient = Limits(settings.timeout, 7.5 * settings.timeout, 20, memory)

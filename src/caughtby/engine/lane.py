@@ -10,6 +10,7 @@ import msgspec
 
 from caughtby.engine.pool import Pool, Server
 from caughtby.engine.protocol import Job, Preload, Ready, Report, Route, Trace
+from caughtby.engine.snapshot import Snapshot
 from caughtby.engine.workspace import Workspace
 from caughtby.mutant import Edit
 
@@ -28,6 +29,7 @@ class Habits:
     has_plugins: bool = True
     usual: dict[str, float] = field(default_factory=dict)  # seconds
     startup: dict[Route, float] = field(default_factory=dict)
+    reads: set[str] | None = None  # as in Trace; None if unknown
     outsiders: set[str] = field(default_factory=set)  # they use a port or file that only one process can have
     outside: threading.Lock = field(default_factory=threading.Lock)
 
@@ -38,6 +40,7 @@ class _Station:
     server: Server | None = None
     ready: Ready | None = None
     set_up_files: bool = False  # collection wrote files, so restoring the copy means collecting again
+    snapshot: Snapshot | None = None  # of the files, as the next job should find them
 
 
 class Lane:
@@ -66,7 +69,7 @@ class Lane:
             station.ready = (
                 answer if isinstance(answer, Ready) else Ready((), "the tests could not be collected twice")
             )
-            station.set_up_files = station.workspace.accept_additions()
+            station.set_up_files = station.workspace.changed()
         return station.ready
 
     def run(self, route: Route, job: Job, edits: Sequence[Edit] = ()) -> Report:
@@ -85,6 +88,7 @@ class Lane:
             job, server.primed = msgspec.structs.replace(job, usual=usual), True
         outsiders = self._habits.outsiders
         exclusive = outsiders and (job.tests is None or not outsiders.isdisjoint(job.tests))
+        snapshot = station.snapshot = station.snapshot or Snapshot(workspace.site, habits.reads)
         prepared = workspace.fully_probed() if job.trace_each else workspace.edited(edits)
         with self._habits.outside if exclusive else nullcontext(), prepared:
             server.send(job)
@@ -99,13 +103,15 @@ class Lane:
         trace = report.end.trace if report.end else None
         # A process that was killed could not say what it ran, but its marks are still in the table.
         report.trace = trace or (Trace(workspace.take_hits()) if workspace.site.probed else None)
-        report.littered = workspace.changed()
+        report.littered = snapshot.is_outdated()
         dirty = not trace or trace.wrote or trace.spawned or report.littered
         undone = station.ready and station.ready.single_use and not (job.stop_at_first and report.failures)
         if undone or (dirty and station.set_up_files):
             self._shut(station)
         if dirty or undone:
             workspace.restore()
+        if report.littered:
+            station.snapshot = None
         return report
 
     def close(self) -> None:
@@ -118,7 +124,7 @@ class Lane:
         if station.server:
             # A host ends its session on the way out, and the project's hooks may touch the copy.
             station.server.close(linger=station.ready is not None and station.ready.single_use)
-        station.server = station.ready = None
+        station.server = station.ready = station.snapshot = None
 
 
 def _tail(path: str) -> str:

@@ -16,7 +16,7 @@ from caughtby.engine.probes import ProbedFile
 from caughtby.engine.protocol import Site
 from caughtby.engine.surroundings import imitate
 from caughtby.errors import UsageError
-from caughtby.layout import TOOL_FOLDERS, walk
+from caughtby.layout import walk
 from caughtby.mutant import Edit
 
 MAX_PROJECT_FILES = 200_000
@@ -64,7 +64,7 @@ class Workspace:
         self._planted: dict[str, int] = {}
         for path in self._probes:
             self._plant_probes(path)
-        self._take_as_clean()
+        self._clean = self._listing()
 
     @contextmanager
     def fully_probed(self) -> Iterator[None]:
@@ -112,16 +112,8 @@ class Workspace:
             table.write(bytes(len(marks)))
         return {index for index, mark in enumerate(marks) if mark}
 
-    def accept_additions(self) -> bool:
-        """What collecting the tests has written is no change from now on. True if there is any."""
-        self._has_additions = self.changed() or bool(os.listdir(self.site.temp))
-        if self._has_additions:
-            self._accept()
-        return self._has_additions
-
     def changed(self) -> bool:
-        """Quick enough to ask after every job, as C code writes files unseen."""
-        return any(_state(path) != state for path, state in self._accepted.items())
+        return self._listing() != self._clean or bool(os.listdir(self.site.temp))
 
     def restore(self) -> None:
         """Undo whatever the tests did to the copy and to their temporary folder."""
@@ -129,12 +121,10 @@ class Workspace:
         os.mkdir(self.site.temp)
         for folder in {self.site.tree, self.site.outer_tree}:
             remove(f"{folder}/.pytest_cache")
-        if self._has_additions or self.changed():
-            self._restore_tree()
-
-    def _restore_tree(self) -> None:
         self._tree.mkdir(exist_ok=True)
         now = self._listing()
+        if now == self._clean:
+            return
         for path, signature in now.items():
             if self._clean.get(path) != signature:
                 remove(self._tree / path)
@@ -142,16 +132,7 @@ class Workspace:
             if not os.path.lexists(self._tree / path):
                 _copy_entry(self._pristine, self._tree, path, entry)
                 self._plant_probes(path)
-        self._take_as_clean()
-
-    def _take_as_clean(self) -> None:
-        self._clean, self._has_additions = self._listing(), False
-        self._accept()
-
-    def _accept(self) -> None:
-        tops = (self._tree, Path(self.site.temp))
-        paths = [*map(str, tops), *(entry.path for top in tops for _, entry in walk(top))]
-        self._accepted = {path: _state(path) for path in paths}
+        self._clean = self._listing()
 
     def _listing(self) -> dict[str, tuple[int, ...]]:
         listing: dict[str, tuple[int, ...]] = {}
@@ -184,14 +165,3 @@ class Workspace:
         Path(cached).write_bytes(importlib.util.MAGIC_NUMBER + header + bytecode)
         os.utime(cached, (1, 1))  # tells ours from one that an import wrote
         self._planted[path] = os.stat(cached).st_mtime_ns
-
-
-def _state(path: str) -> object:
-    try:
-        found = os.lstat(path)
-        if stat.S_ISDIR(found.st_mode):  # pytest's own temporary folders are new for each test
-            names = (name for name in os.listdir(path) if not name.startswith("pytest-of-"))
-            return found.st_mode, set(names) - TOOL_FOLDERS
-    except OSError:
-        return None
-    return found.st_mode, found.st_size, found.st_mtime_ns

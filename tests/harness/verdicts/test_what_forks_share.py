@@ -30,6 +30,11 @@ MADE_ON_IMPORT = {
         "mkdir(kept)",
         "not os.path.exists(kept)",
     ),
+    "project_file_emptied_in_c": (
+        "'data'; open(kept).close()",
+        "libc.creat(b'data', 0)",
+        "open(kept).read()",
+    ),
     "project_folder_made_in_c": ("'kept'", "mkdir(kept)", "not os.path.exists(kept)"),
 }
 
@@ -40,10 +45,11 @@ def test_thing_that_a_mutant_spoils(situation, thing):
     situation.write(
         tests=f"""
         import ctypes, mmap, multiprocessing, os, select, tempfile
+        libc = ctypes.CDLL(None)
         kept = {make}
 
         def mkdir(path):
-            ctypes.CDLL(None).mkdir(path.encode(), 0o700)
+            libc.mkdir(path.encode(), 0o700)
 
         def test_high():
             assert calc.high() == 21 or {is_unspoilt}
@@ -52,7 +58,8 @@ def test_thing_that_a_mutant_spoils(situation, thing):
             if calc.low() != 11:
                 {spoil}
                 assert False
-        """
+        """,
+        files={"data": "kept"},
     ).agree()
 
 

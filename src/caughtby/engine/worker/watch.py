@@ -51,10 +51,12 @@ _TOOLS = frozenset(
         "_frozen_importlib_external",
     }
 )
-# Python and the test frameworks write these for their own use.
+_BUSY_MODULES = _TOOLS | {"sys", "builtins", "gc"}
+# Python and libraries write these for their own use.
 _BOOKKEEPING = frozenset({
     "__builtins__", "__spec__", "__loader__", "__warningregistry__", "__slotnames__", "__annotations__",
     "tearDown_exceptions", "_class_cleanups", "_classSetupFailed", "_value2member_map_", "_inverted_",
+    "__msgspec_cache__",
 })  # fmt: skip
 SUSPENDED = {
     types.GeneratorType: "gi_code",
@@ -285,11 +287,7 @@ class Watch:
 
     def _adopt_library(self, module: types.ModuleType) -> None:
         names = namespace_of(module)
-        is_library = not project_path(module, self._tree) and names.get("__name__") not in (
-            "sys",
-            "builtins",
-            *_TOOLS,
-        )
+        is_library = not project_path(module, self._tree) and names.get("__name__") not in _BUSY_MODULES
         if is_library and id(names) not in self._owners:
             # Of a library, watch only the surface: its names, and the plain containers among the public ones.
             public = [
