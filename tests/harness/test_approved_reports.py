@@ -2,6 +2,7 @@
 
 import json
 import re
+from importlib.resources import files
 from pathlib import Path
 
 import pytest
@@ -123,9 +124,11 @@ def one_item_a_line(text):
 
 
 def page(result):
-    """Without the style and script, which tests/browser puts to work."""
+    """Without what every page has: its style, its script and the template's fixed lines."""
     text = re.sub(r"(?s)<(style|script)>.*?</\1>|sha256-[^']*", "...", html.render(result))
-    return re.sub(r'(?<=application/json">).*(?=</script>)', lambda m: one_item_a_line(m[0]), text)
+    text = re.sub(r'(?<=application/json">).*(?=</script>)', lambda m: one_item_a_line(m[0]), text)
+    fixed = files("caughtby.reports").joinpath("page/page.html").read_text(encoding="utf-8").split("\n")
+    return "".join(f"{line}\n" for line in text.split("\n") if line not in fixed)
 
 
 RENDERERS = {

@@ -3,10 +3,13 @@
 from difflib import unified_diff
 
 import pytest
+from msgspec.structs import replace
 
 from caughtby.chapters.declared import find_chapters, focus
 from caughtby.errors import UsageError
-from caughtby.named.course import Row, read_manifest, with_comment_kinds
+from caughtby.files import SourceFile
+from caughtby.named.course import Row, read_manifest, with_comment_kinds, with_import_roots
+from caughtby.named.edits import edit_between
 from caughtby.named.load import load_named
 from caughtby.named.write import render_diffs
 from caughtby.outcome import Case
@@ -91,7 +94,8 @@ def test_a_chapter_is_read_from_the_tree_as_it_is(course):
     assert list(find_chapters(Settings(root=course.root))) == ["L1.2", "L1.10"]
     assert (settings.tests, settings.pythonpath) == (("tests/L1.2",), ("ref/python",))
     m01, s01, s02 = load_named(settings)
-    assert "not Python" in m01.ignored and not m01.edits
+    assert (m01.ignored, m01.edits) == ("it changes a file that is not Python (c/clip.c)", ())
+    assert s01.comments == (("tests/L1.2/test_it.py::test_clip", "tests/L1.2/test_it.py:7"),)
     assert (s01.title, s01.pitfall, s01.required, s01.public) == ("no cap", "3", True, "(hidden)")
     assert (s02.pitfall, s02.required, s02.claims) == ("", False, ("tests/L1.2/test_it.py::test_both",))
     assert s02.edits[0].mutated == REFERENCE.format(chapter="L1.2").replace("2 * x", "2 + x")
@@ -112,6 +116,11 @@ def test_a_marker_does_not_send_a_patch_to_a_twin(course):
         "def test_a():\n    # CATCHES: s01 (the cap),\n    #          s02\n    # CHAPTER: m01\n    pass\n",
         "def test_a():\n    pass  # CATCHES: s01\n    # CATCHES: s02\ndef test_b(): pass  # CATCHES: none\n",
         "def test_b():\n    '# CATCHES: m01'\n# CATCHES: s01; s02\n@mark\nasync def test_a():\n    pass\n",
+        "def test_a():\n    # CATCHES: s01\n    #   S02\n    # m01 is in C\n    pass\n",
+        "def test_a():\n    # CATCHES:\n    #   s01 and - n/a, \n    #   s02 (last)\n    # not m01\n    0",
+        "def test_a():\n    # CATCHES: s01, s02,\n    # WHY: m01\n    pass\n",
+        "def test_b(): pass\ndef test_c(): pass\n# CATCHES: s01 s02\nif True:\n    def test_a(): pass\n",
+        "def test_a():\n    pass\n    pass  # CATCHES: s01 s02\ndef test_b(): pass\n",
         "\ufeffdef test_a():\r\n    def inner():\r\n        # CATCHES: s01, s02\r\n        pass\r\n",
     ],
 )
@@ -124,9 +133,61 @@ def test_claims_however_the_comments_are_typed(course, source):
 def test_a_claim_or_a_row_without_a_patch_is_a_broken_mutant(course):
     edit(course, "tests/L1.2/test_it.py", "s01", "s01, s99")
     (course.root / "mutants/L1.2/s02.patch").unlink()
-    broken = {mutant.id: mutant.broken for mutant in load_named(chapter(course)) if mutant.broken}
-    assert list(broken) == ["s02", "s99"]
-    assert "no s02.patch" in broken["s02"] and "test_it.py:7 claims it" in broken["s99"]
+    broken = [(m.id, m.patch, m.edits, m.broken) for m in load_named(chapter(course)) if m.broken]
+    test = "tests/L1.2/test_it.py"
+    assert broken == [
+        ("s02", "mutants/L1.2/manifest.tsv", (), "The manifest lists it, but there is no s02.patch."),
+        ("s99", test, (), f"{test}:7 claims it, but mutants/L1.2 has no such patch."),
+    ]
+
+
+def test_a_claim_after_the_last_test_is_not_dropped(course):
+    course.write({"tests/L1.2/test_it.py": "def test_a(): pass\n# CATCHES: s01\n"})
+    assert load_named(chapter(course))[1].claims == ("tests/L1.2/test_it.py::line 2",)
+
+
+@pytest.mark.parametrize(
+    ("settings", "claimants"),
+    [
+        ({}, ["a/test_x.py", "b/test_x.py"]),
+        ({"tests": (".",), "exclude": ("b",)}, ["a/test_x.py"]),
+        ({"tests": ("b",), "exclude": ("test_x.py",)}, ["b/test_x.py"]),
+        ({"tests": ("a/helper.py::test_a", "a/gone.py", "a/test_x.txt")}, ["a/helper.py"]),
+    ],
+)
+def test_claims_are_read_from_the_tests_that_will_run(project, settings, claimants):
+    paths = ("a/test_x.py", "a/helper.py", "a/test_x.txt", "b/test_x.py")
+    project.write({"m.py": "X = 1\n"} | dict.fromkeys(paths, "def test_a():\n    pass  # CATCHES: one/s01\n"))
+    [mutant] = load_named(Settings(root=project.patch("one/s01", "m.py", "1", "2").root, **settings))
+    assert mutant.claims == tuple(f"{path}::test_a" for path in claimants)
+
+
+def test_a_manifest_in_a_folder_describes_the_patches_beside_it(course):
+    mutants = load_named(Settings(root=course.root, source=("ref",), tests=("none",)))
+    assert [(m.id, m.title) for m in mutants[-2:]] == [("L1.2/s01", "no cap"), ("L1.2/s02", "adds two")]
+    assert len(mutants) == 6
+
+
+@pytest.mark.parametrize(
+    ("unit", "imported", "roots"),
+    [
+        ("lib/school/m.py", "school", ("ref/lib",)),
+        ("lib/m.py", "m", ("ref/lib",)),
+        ("m.py", "ref", (".",)),
+        ("lib/python/m.py", "other", ("ref/lib/python",)),
+        ("lib/python.py", "other", ()),
+    ],
+)
+def test_the_import_root_follows_from_what_the_tests_import(project, unit, imported, roots):
+    files = {
+        f"ref/{unit}": "",
+        unit: "",
+        "test_m.py": f"import {imported}",
+        "mutants/manifest.tsv": f"s1\t{unit}\t\t\t\ty",
+    }
+    assert (
+        with_import_roots(Settings(root=project.write(files).root, source=("ref", "x"))).pythonpath == roots
+    )
 
 
 def test_outside_a_course_only_capitals_make_a_claim(project):
@@ -145,6 +206,25 @@ def test_kinds_come_from_comments(course):
     assert kinds == [("slow", "unit", "smoke"), ("golden",)]
 
 
+def test_comments_add_to_the_kinds_that_markers_give(course):
+    text = "class TestA:\n if True:\n  def test_a(self):\n   # kind: unit\n   # kind: smoke\n   pass\n"
+    course.write({"t.py": f"{text}def test_b():\n    pass  # CATCHES: s01\n"})
+    cases = [
+        Case("t.py::TestA::test_a", "t.py", kinds=("property",)),
+        Case("t.py::test_b", "t.py", kinds=("property",), generated=True),
+        Case("t.py::test_c", "t.py"),
+        Case("guide.txt::guide", "guide.txt"),
+    ]
+    kinds = [case.kinds for case in with_comment_kinds(chapter(course), cases)]
+    assert kinds == [("property", "unit", "smoke"), ("property",), (), ()]
+
+
+@pytest.mark.parametrize(("word", "required"), [("yes", True), ("TRUE", True), ("false", False)])
+def test_a_manifest_without_a_heading(tmp_path, word, required):
+    (file := tmp_path / "manifest.tsv").write_text(f"s1\tm.py\tauto\tarith\t4\t{word}\tshown\thidden\n")
+    assert read_manifest(file) == {"s1": Row("m.py", "hidden", "", required, "shown")}
+
+
 def test_a_manifest_as_a_spreadsheet_saves_it(course):
     file = course.root / "mutants/L1.2/manifest.tsv"
     rows = read_manifest(file)
@@ -155,7 +235,11 @@ def test_a_manifest_as_a_spreadsheet_saves_it(course):
 
 @pytest.mark.parametrize(
     ("old", "new", "why"),
-    [("\t", " ", "tab-separated"), ("\tn\t", "\t?\t", "y or n"), ("s02", "s01", "twice")],
+    [
+        ("\t", " ", "tab-separated"),
+        ("\tn\t", "\tm\t", "'m'. Write y or n"),
+        ("s02", "s01", "s01 is listed twice"),
+    ],
 )
 def test_a_bad_manifest_is_refused(course, old, new, why):
     with pytest.raises(UsageError, match=rf"manifest.tsv, line \d: .*{why}"):
@@ -163,7 +247,7 @@ def test_a_bad_manifest_is_refused(course, old, new, why):
 
 
 def test_a_manifest_needs_only_the_columns_that_its_heading_names(tmp_path):
-    (file := tmp_path / "manifest.tsv").write_text('# a remark\nprivate\tmid\n"a ""b"""\tS1\n')
+    (file := tmp_path / "manifest.tsv").write_text('# a remark\n# private\tmid\n"a ""b"""\tS1\n')
     assert read_manifest(file) == {"s1": Row("", 'a "b"', "", True, "")}
     file.write_text("s1\tm.py\t\tPitfall_2b\t\tno\n")
     assert read_manifest(file) == {"s1": Row("m.py", "", "2b", False, "")}
@@ -200,6 +284,22 @@ def test_an_edit_is_written_as_the_course_writes_its_own(course):
     folder = course.root / settings.mutants
     assert render_diffs(settings, made, folder) == [(folder / "s02.patch").read_text()]
     assert "a/ref/python/school/first.py" in render_diffs(settings, made, course.root)[0]
+
+
+@pytest.mark.parametrize(
+    ("source", "name"), [("ref/python", "python/school/first.py"), ("ref", "python/new.py")]
+)
+def test_a_file_is_named_as_in_the_manifest_or_else_from_the_source(course, source, name):
+    settings = replace(chapter(course), source=(source,))
+    edit = edit_between(SourceFile(f"ref/{name}", "x = 1\n"), "x = 2\n")
+    assert f"+++ b/{name}\n" in render_diffs(settings, [edit], course.root / settings.mutants)[0]
+
+
+def test_a_patch_that_deletes_a_file_is_judged_by_that_file(course):
+    for mid, name in {"m01": "clip.c", "s01": "m.py"}.items():
+        course.write({f"mutants/L1.2/{mid}.patch": f"--- {name}\n+++ /dev/null\n@@ -1 +0,0 @@\n-a\n"})
+    m01, s01, _ = load_named(chapter(course))
+    assert m01.ignored.endswith("(clip.c)") and s01.broken.startswith("It deletes m.py")
 
 
 def test_one_flag_proves_the_whole_course(course):

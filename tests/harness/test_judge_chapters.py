@@ -65,10 +65,15 @@ def test_a_test_without_a_file_keeps_its_id():
 def test_a_chapter_that_did_not_run_has_no_catch_and_no_claim():
     mutants = [named("a", "test_add"), named("b", broken="no fit"), named("c", ignored="not Python")]
     part = chapters.not_run(replace(SCOPE, seeds=(0, 1)), mutants, "Its tests fail.")
-    assert part.runs[0] == part.runs[1]
+    assert (part.runs[0], part.scope.seeds) == (part.runs[1], (0, 1))
     assert part.runs[0].notes == ("Its tests fail.",)
     assert part.runs[0].outcomes["a"].verdict is Verdict.UNDECIDED
     assert part.runs[0].outcomes["b"] == Outcome(Verdict.BROKEN, detail="no fit")
     assert part.runs[0].outcomes["c"] == Outcome(Verdict.IGNORED, detail="not Python")
     assert [mutant.claims for mutant in part.mutants] == [(), (), ()]
     assert chapters.not_run(SCOPE, mutants, "").runs[0].notes == ()
+
+
+def test_a_method_keeps_its_class():
+    part = chapter("one", (named("s1"), MISSED), tests=("test_a.py::TestA::test_a",))
+    assert chapters.join(SCOPE, {"one": part}, None).runs[0].tests[0].id == "one/test_a.py::TestA::test_a"

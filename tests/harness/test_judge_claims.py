@@ -180,7 +180,7 @@ def test_an_audit_disagreement_fails_the_gate():
 def test_only_skipped_mutants_cannot_be_judged():
     result = checked(SUITE, (named("m"), Outcome(Verdict.IGNORED)))
     assert result.exit_code == Exit.CANNOT_JUDGE
-    assert [*map(str, result.problems)] == ["Every mutant was skipped. Add one that can run."]
+    assert [*map(str, result.problems_by_mutant()[""])] == ["Every mutant was skipped. Add one that can run."]
 
 
 def test_a_shard_or_a_change_may_hold_nothing():
@@ -202,6 +202,27 @@ def test_only_twenty_unclaimed_catchers_are_listed(count, end):
     names = [f"test_{number:02}" for number in range(count)]
     [note] = checked([*map(case, names)], (named("m"), caught(*names)), full_claims=True).notes
     assert note.endswith(f"test_19 catches m{end}")
+
+
+def test_a_name_that_is_only_somewhat_like_a_tests_gets_no_hint():
+    [problem] = checked([case("test_add")], (named("m", "test_sum"), caught("test_add"))).problems
+    assert problem.remedy == "Correct the claim in mutants/m.patch."
+
+
+def test_the_four_kinds_come_first_and_one_generated_case_is_enough():
+    tests = [case(f"test_{kind}", kind) for kind in ("smoke", "golden", "boundary", "property", "unit")]
+    assert [test.kind for test in functions(tests)] == ["unit", "property", "boundary", "golden", "other"]
+    assert functions([case("test_a[1]"), case("test_a[2]", generated=True)])[0].generated
+
+
+def test_a_test_whose_whole_id_is_the_end_of_anothers_goes_by_that_id():
+    tests = [case("test_a.py::test_a"), case("more/test_a.py::test_a")]
+    assert [test.name for test in functions(tests)] == ["more/test_a.py::test_a", "test_a.py::test_a"]
+
+
+def test_a_method_can_be_claimed_by_its_path_from_the_project():
+    test = Case("test_a.py::TestA::test_a", path="tests/test_a.py")
+    assert not checked([test], (named("m", "tests/test_a.py::TestA::test_a"), caught(test.id))).problems
 
 
 def test_a_required_marker_is_a_kind_of_its_own():
@@ -241,6 +262,7 @@ def test_insights():
     ("catches", "cover"),
     [
         ({"a": "1234", "b": "125", "c": "346", "d": "5", "e": "6"}, "bc"),  # the first choice turns out spare
+        ({"a": "123", "b": "124", "c": "34", "d": "45"}, "ad"),  # d is needed, and then a is enough
         ({"a": "12", "b": "23", "c": "13", "d": "123"}, "d"),
         ({"a": "13", "b": "1", "c": "2", "d": "23", "e": "124"}, "ae"),  # only e catches 4
     ],

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from caughtby.errors import Exit, UsageError
+from caughtby.files import MAX_FILE_BYTES
 from caughtby.judge.gate import next_baseline
 from caughtby.judge.tally import Tally, some
 from caughtby.judge.trust import sentence
@@ -120,6 +121,15 @@ def test_a_baseline_of_version_1(tmp_path):
         'version = 1\nsurvivors = [\n    "a\\"",\n    "b",\n]\n'
     )
     assert read_baseline(tmp_path / "b") == ('a"', "b")
+
+
+def test_a_baseline_may_be_empty_and_larger_than_a_source_file(tmp_path):
+    (tmp_path / "b").write_text("version = 1\n" + "#" * MAX_FILE_BYTES)
+    assert read_baseline(tmp_path / "b") == ()
+
+
+def test_a_run_with_no_score_is_a_problem_of_no_mutant():
+    assert list(scored((automatic("m"), Outcome(Verdict.IGNORED))).problems_by_mutant()) == [""]
 
 
 def test_a_baseline_as_an_editor_saves_it(tmp_path):

@@ -4,6 +4,8 @@ import pytest
 
 from caughtby.errors import UsageError
 from caughtby.mutant import Mutant
+from caughtby.named.diff import parse_diff
+from caughtby.named.headers import Headers, parse_headers
 from caughtby.named.load import MAX_PATCH_BYTES, load_named, select
 from caughtby.settings import Settings
 
@@ -64,6 +66,64 @@ def test_claims_however_they_are_typed(project, headers):
     assert load(project, f"{headers}\n\n{DIFF}").claims == ("test_a", "test_b[1, 2]")
 
 
+@pytest.mark.parametrize(
+    ("text", "headers"),
+    [
+        ("Title: x\n Pitfall: 1\n Symptom: y\n Source: z\n", Headers("x", "1", "y", ())),
+        ("Title: x\nTitle: y\nXylophone\nA note\nAcked-by: me\n", Headers(title="x y")),
+        ("Title: x\nSource: z\n  folded\n", Headers(title="x")),
+        ("Subject: [PATCH 1/2] =?not encoded?=\n", Headers(title="=?not encoded?=")),
+        ("Caught-by: a\n# a remark\n", Headers(claims=("a",))),
+        ("Caught-by: a], testX, b[1,\n  2]\n", Headers(claims=("a]", "testX", "b[1, 2]"))),
+    ],
+)
+def test_where_a_header_ends(text, headers):
+    assert parse_headers(text) == headers
+
+
+def test_a_broken_patch_keeps_its_headers(project):
+    assert load(project, "Title: x\nCaught-by: a\n").claims == ("a",)
+    assert load(project, f"Title: x\n{HUNK}").title == "x"
+
+
+def test_only_prose_is_left_over_from_a_diff():
+    plumbing = "diff --git a/x b/x\nold mode 100644\nnew mode 100755\nindex 12ab..34cd 100644\n"
+    assert parse_diff(f"{plumbing}{DIFF}---\nWords.")[1] == "---\nWords.\n"
+
+
+@pytest.mark.parametrize(("written", "name"), [("pkg\\x.py", "pkg/x.py"), ('"a\\tb\\377"', "a\tb\ufffd")])
+def test_file_names_in_a_diff(written, name):
+    assert parse_diff(named(written))[0][0].new_name == name
+
+
+@pytest.mark.parametrize(("counts", "lines", "start"), [("-3 +3", "-a\n+b\n", 2), ("-3,0 +4", "+b\n", 3)])
+def test_where_a_hunk_says_that_it_starts(counts, lines, start):
+    assert parse_diff(f"--- x\n+++ x\n@@ {counts} @@\n{lines}")[0][0].hunks[0].start == start
+
+
+def test_a_new_file_is_empty_only_if_git_shows_no_lines():
+    heading = "diff --git a/x b/x\nnew file mode 100644\n"
+    for between in ("", "index 0000000..12ab\n"):
+        [added], _ = parse_diff(heading + between + adding("b/x"))
+        assert added.hunks[0].lines == (("+", "x = 1\n"),)
+    assert len(parse_diff(f"new file mode 100644\n\n\n{DIFF}")[0]) == 1
+
+
+def test_an_edit_leaves_out_the_lines_below_it_too(project):
+    [edit] = load(project, DIFF, SOURCE + "\nONE = 1\nTWO = 2\n").edits
+    assert (edit.file.text[edit.start : edit.end], edit.text) == ("    return w * h\n", "    return w + h\n")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_warning_does_not_break_a_patch(project):
+    assert texts(load(project, DIFF.replace("w + h", "w is 1 or '\\d'")))
+    assert "changes nothing" in load(project, DIFF.replace("w + h", "(w * h)"), SOURCE + "'\\d'\n").broken
+
+
+def test_a_mistake_that_the_files_encoding_cannot_hold(project):
+    assert "can't encode" in load(project, DIFF.replace("w + h", "'é'"), "# coding: ascii\n" + SOURCE).broken
+
+
 def test_a_claim_below_the_diff_counts(project):
     assert load(project, f"Caught-by: a\n\n{DIFF}\nCaught-by: t.py::T::b\n").claims == ("a", "t.py::T::b")
 
@@ -75,6 +135,9 @@ def test_a_claim_below_the_diff_counts(project):
         "Caught-by t",
         "Catches: t",
         "Killed-by: t",
+        "Detected-by: t",
+        "Caught: t",
+        "Catchers: t",
         "Title: x\n Caught-by t",
         "Caught-by = a::t",
     ],
@@ -94,6 +157,8 @@ def test_a_mistyped_claim_is_never_dropped(project, line):
         "--- ./pkg/shape.py\n+++ wrong.py\n" + HUNK,
         "diff -ru old/pkg/shape.py new/pkg/shape.py\n--- old/pkg/shape.py\n+++ new/pkg/shape.py\n" + HUNK,
         "--- a/shape.py\n+++ b/shape.py\n" + HUNK,
+        "--- a/shape.py\n+++ a/shape.py\n" + HUNK,
+        "--- a/pkg/shape.py\n+++ edited.py\n" + HUNK,
         "--- a/project/pkg/shape.py\n+++ b/project/pkg/shape.py\n" + HUNK,
     ],
 )
@@ -161,10 +226,11 @@ def adding(name):
             DIFF.replace("w * h", "h * w"),
             "nearest place is pkg/shape.py:2:\n  patch has: return h * w\n  line 5",
         ),
-        (named("a/pkg/other.py"), "no file"),
+        (named("pkg/other.py.orig", "pkg/other.py"), "no file pkg/other.py. "),
+        (named("old/pkg/shape.py", "new/other/shape.py"), "no file"),
         (named("a/pkg/shape.py", "/dev/null"), "deletes"),
-        (named("a/pkg/shape.py", "b/pkg/form.py"), "renames"),
-        ("diff --git a/x b/y\nrename from x\nrename to y\n" + DIFF, "renames"),
+        (named("a/pkg/shape.py", "b/pkg/form.py"), "renames pkg/shape.py."),
+        ("diff --git a/x b/y\nrename from x\nrename to y\n" + DIFF, "It renames a file."),
         ("diff --git a/x b/x\ndeleted file mode 100644\n" + DIFF, "It deletes a file."),
         ("diff --git a/x b/y\ncopy from x\ncopy to y\n" + DIFF, "It copies a file."),
         ("diff --git a/x b/x\nnew file mode 120000\n" + adding("b/x"), "It makes a symbolic link."),
@@ -181,10 +247,12 @@ def adding(name):
         ),
         (adding("b/.CaughtBy/x.py"), "outside"),
         (named("a/../project/pkg/shape.py"), "outside"),
-        (adding("/tmp/x.py"), "outside"),
+        (adding("/tmp/x.py"), "outside the project's files, to /tmp/x.py."),
+        (named("/pkg/shape.py"), "outside"),
+        (named("c:/pkg/shape.py"), "outside"),
         (adding("b/C:\\x.py"), "outside"),
         (adding("b/.git/hooks/pre-commit"), "outside"),
-        (adding("b/link/x.py"), "outside"),
+        (adding("b/link/x.py"), "outside the project's files, to link/x.py."),
         (adding("b/pkg/shape.py"), "exists"),
         (adding("b/pkg/shape.py/x.py"), "is a file"),
         pytest.param(DIFF + " " * MAX_PATCH_BYTES, "over the limit", id="too large"),
@@ -208,6 +276,24 @@ def test_a_new_file_goes_where_its_folder_is(project, name, path):
 def test_of_two_files_that_a_name_could_mean_the_one_in_the_source_is_mutated(project):
     project.write({"shape.py": SOURCE})
     assert texts(load(project, named("a/shape.py", "b/shape.py"))) == {"pkg/shape.py": MUTATED}
+
+
+def test_of_a_backup_and_its_file_the_file_is_mutated(project):
+    project.write({"pkg/shape.py.orig": SOURCE})
+    assert texts(load(project, named("pkg/shape.py.orig", "pkg/shape.py"))) == {"pkg/shape.py": MUTATED}
+
+
+@pytest.mark.parametrize("name", ["shape.py", "pkg/shape.py", "python/pkg/shape.py"])
+def test_a_name_may_start_at_any_folder_above_any_source(project, name):
+    files = {"shape.py": SOURCE, "lib/python/pkg/shape.py": SOURCE, "mutants/m.patch": named(name).encode()}
+    [mutant] = load_named(Settings(root=project.write(files).root, source=("other", "lib/python/pkg")))
+    assert texts(mutant) == {"lib/python/pkg/shape.py": MUTATED}
+
+
+def test_mutants_may_lie_outside_the_project_and_have_dots_in_their_names(project, tmp_path):
+    project.write({"pkg/shape.py": SOURCE, "../kept/v1.2.patch": DIFF.encode()})
+    [mutant] = load_named(Settings(root=project.root, mutants=str(tmp_path / "kept")))
+    assert (mutant.id, mutant.patch) == ("v1.2", (tmp_path / "kept/v1.2.patch").as_posix())
 
 
 def test_a_folder_that_is_really_named_a(project):
@@ -275,7 +361,13 @@ def test_select(names, ids):
 
 
 @pytest.mark.parametrize(
-    ("name", "why"), [("s2", "could be b/s2, c/s2"), ("a/s1-pu", "Did you mean a/s1-up"), ("", "no mutant")]
+    ("name", "why"),
+    [
+        ("s2", "could be b/s2, c/s2"),
+        ("a/s1-pu", "Did you mean a/s1-up"),
+        ("d/s3", r"Did you mean c/s2 or b/s2\?"),
+        ("", "no mutant ''. `caughtby check` lists the named ones.$"),
+    ],
 )
 def test_select_refuses_to_guess(name, why):
     with pytest.raises(UsageError, match=why):
@@ -286,3 +378,8 @@ def test_select_refuses_to_guess(name, why):
 def test_only_eight_candidates_are_listed(count, end):
     with pytest.raises(UsageError, match=end):
         select([Mutant(id=f"m{number}", edits=()) for number in range(count)], ["m"])
+
+
+def test_letter_case_tells_ids_apart_if_it_has_to_and_depth_does_not_matter():
+    mutants = [Mutant(id=id, edits=()) for id in ("Up", "up", "a/b/down")]
+    assert select(mutants, ["up", "down"]) == mutants[1:]

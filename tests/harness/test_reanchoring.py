@@ -7,9 +7,10 @@ import pytest
 from caughtby.files import SourceFile
 from caughtby.named import BrokenPatch
 from caughtby.named.anchor import Target
-from caughtby.named.diff import parse_diff
+from caughtby.named.diff import Hunk, parse_diff
 from caughtby.named.edits import edit_between
 from caughtby.named.reanchor import Reanchor
+from caughtby.named.reformat import apply_reformatted
 from caughtby.named.write import render_diff
 
 UNTIDY = """\
@@ -38,9 +39,9 @@ def formatted(text):
     return subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout
 
 
-def carried(old, mutated, today):
+def carried(old, mutated, today, path="f.py"):
     diff = render_diff(edit_between(SourceFile("f.py", old), mutated), "f.py")
-    return Reanchor()(Target(SourceFile("f.py", today)), parse_diff(diff)[0][0].hunks)
+    return Reanchor()(Target(SourceFile(path, today)), parse_diff(diff)[0][0].hunks)
 
 
 @pytest.mark.parametrize(
@@ -73,11 +74,54 @@ def test_the_mutant_is_the_same_after_a_formatter(changes):
     assert ast.dump(ast.parse(result)) == ast.dump(ast.parse(formatted(mutated)))
 
 
-def test_the_carried_patch_changes_only_what_the_mistake_changes():
-    today = formatted(UNTIDY)
-    assert carried(UNTIDY, UNTIDY.replace("amount<L", "amount<=L"), today) == today.replace(
-        "nt < L", "nt <= L"
-    )
+@pytest.mark.parametrize(
+    ("old", "today"),
+    [
+        ("x=a<b\n", "x = a < b\n"),
+        ("x=(a<b)\n", "x = a < b\n"),
+        ("x=f(.5,1E3,0XF,u'a',a<b)\n", 'x = f(\n    0.5,\n    1000.0,\n    0xF,\n    "a",\n    a < b,\n)\n'),
+        ("x=(a<b or\n  c)\n", "x = a < b or c\n"),
+        ("x=a<b or c\n", "x = (\n    a < b\n    or c\n)\n"),
+        ("x=('',a<b)\n", 'x = ("", a < b)\n'),
+        (
+            "def f():\n  '''One.\n  Two. '''\n  return a<b\n",
+            'def f():\n    """One.\n    Two."""\n    return a < b\n',
+        ),
+        ("if c:\n\n\tif d:\n\t\tX=a<b\n", "if c:\n    if d:\n        X = a < b\n"),
+        ("if c:\n    if d:\n        x=a<b\n", "if c:\n\tif d:\n\t\tx = a < b\n"),
+    ],
+)
+def test_the_carried_patch_changes_only_what_the_mistake_changes(old, today):
+    assert carried(old, old.replace("<", "<="), today) == today.replace("<", "<=")
+
+
+def test_hunks_that_touch_are_both_carried_and_hunks_that_overlap_are_not():
+    def hunk(old, new):
+        return Hunk(0, (("-", f"{old}\n"), ("+", f"{new}\n")))
+
+    file = SourceFile("f.py", "a = 1\nb = 2\n")
+    assert apply_reformatted(file, [hunk("a=1", "a=0"), hunk("b=2", "b=0")]) == "a = 0\nb = 0\n"
+    assert apply_reformatted(file, [hunk("a=1", "a=0"), hunk("a=1", "a=9")]) is None
+
+
+@pytest.mark.parametrize(
+    ("mutated", "today", "path"),
+    [
+        ("a=0\n", "a = 1\n)\n", "f.py"),
+        ("a=\n", "a = 1\n", "f.py"),
+        ("a=0\n", "a = 1\n", "f.txt"),
+        ("a=0\n", "a = 1.5\n", "f.py"),
+    ],
+    ids=["source_does_not_parse", "mutant_does_not_parse", "not_python", "another_number"],
+)
+def test_what_is_not_carried(mutated, today, path):
+    with pytest.raises(BrokenPatch, match="does not apply"):
+        carried("a=1\n", mutated, today, path)
+
+
+def test_a_comment_is_no_neighbour_to_go_by():
+    with pytest.raises(BrokenPatch, match="does not apply"):
+        carried("a = 1\n# c\nb = 2\n", "a = 1\n# c\nb = 0\n", "z = 9\n# c\nb = 2\n")
 
 
 def test_brackets_that_change_the_meaning_are_not_formatting():

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from caughtby.errors import Exit, UsageError
+from caughtby.files import MAX_FILE_BYTES
 from caughtby.judge.evidence import Rules
 from caughtby.judge.shards import deal, parse_shard
 from caughtby.merge import merge
@@ -53,13 +54,16 @@ def test_the_threshold_is_left_to_merge_which_may_override_it(tmp_path):
     ("second", "message"),
     [
         (lambda: None, "Missing shard 2/2"),
-        (lambda: shard_of(half_caught(), 1, 2), "Shard 1/2 is given twice"),
+        (
+            lambda: shard_of(half_caught(), 1, 2),
+            r"Shard 1/2 is given twice: .*shard-0.json and .*shard-1.json",
+        ),
         (lambda: shard_of(half_caught(), 2, 3), "differ in their number of shards"),
         (lambda: shard_of(half_caught(), 2, 2, {"source": "edited"}), "differ in their source"),
         (lambda: shard_of(every_verdict(), 2, 2), "differ in their command"),
         (lambda: shard_of(scored(since="main", fail_under=60), 2, 2), "differ in their settings"),
         (lambda: shard_of(replace(half_caught(), rules=Rules()), 2, 2), "differ in their gate"),
-        (half_caught, "the report of a whole run"),
+        (half_caught, r"of a whole run, not of a shard. Give the file .* --shard K/N --json FILE.$"),
     ],
 )
 def test_merge_refuses(tmp_path, second, message):
@@ -124,6 +128,17 @@ def test_only_ten_missing_shards_are_listed(tmp_path, count, more):
     listed = ", ".join(f"{number}/{count}" for number in range(2, 12))
     with pytest.raises(UsageError, match=f"^Missing shard {listed}{more}\\. "):
         merge(Settings(root=tmp_path), save(tmp_path, shard_of(half_caught(), 1, count)))
+
+
+def test_the_first_shard_can_be_missing_too(tmp_path):
+    with pytest.raises(UsageError, match=r"^Missing shard 1/2\. "):
+        merge(Settings(root=tmp_path), save(tmp_path, shard_of(half_caught(), 2, 2)))
+
+
+def test_a_shard_may_be_larger_than_a_source_file(tmp_path):
+    [file] = save(tmp_path, shard_of(half_caught(), 1, 1))
+    file.write_text(file.read_text() + " " * MAX_FILE_BYTES)
+    assert merge(Settings(root=tmp_path), [file]) == half_caught()
 
 
 @pytest.mark.parametrize("text", ["0/2", "3/2", "0/0"])
