@@ -83,7 +83,8 @@ class Recomputer:
             names = {(path, name) for name in _assigned(node)} if node else set()
             if not node or not (isinstance(node, ast.ImportFrom) or self._is_pure(step, dirty)):
                 return None
-            if self._survey.namespaces[path].guarded or any(self._binders(name) != [step] for name in names):
+            space = self._survey.namespaces.get(path)  # none if it was loaded by its file, or through a link
+            if not space or space.guarded or any(self._binders(name) != [step] for name in names):
                 return None
             redos.append(self._redo(step, node))
             dirty |= names

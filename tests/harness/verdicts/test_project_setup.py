@@ -167,9 +167,15 @@ def test_running_from_a_subfolder(situation):
 
 @pytest.mark.parametrize("folder", ["os.path.dirname(__file__) + '/../src'", "'./src'", "'link'"])
 def test_source_imported_by_a_roundabout_path(situation, folder):
-    source = (
-        "def low(value=31):\n    return 11 + value - 31  # pragma: no mutate\n\ndef high():\n    return 21\n"
-    )
+    source = """
+        HIGH = 21
+
+        def low(value=31):
+            return 11 + value - 31  # pragma: no mutate
+
+        def high():
+            return HIGH
+    """
     files = {"tests/conftest.py": f"import os, sys\nsys.path.insert(0, {folder})\n"}
     situation.write(source, "", {**files, "tests/test_calc.py": situation.test_file()}, path="src/calc.py")
     (situation.root / "link").symlink_to("src")
