@@ -262,7 +262,11 @@ def test_insights():
     ("catches", "cover"),
     [
         ({"a": "1234", "b": "125", "c": "346", "d": "5", "e": "6"}, "bc"),  # the first choice turns out spare
-        ({"a": "123", "b": "124", "c": "34", "d": "45"}, "ad"),  # d is needed, and then a is enough
+        ({"a": "25", "b": "28", "c": "26", "d": "56"}, "bd"),  # b is needed, and then d is enough
+        (  # either of a and b is spare, but not both
+            dict(zip("abcdefghij", ["1234x", "5678x", "12p", "34q", "56r", "78s", *"pqrs"], strict=True)),
+            "bcdef",
+        ),
         ({"a": "12", "b": "23", "c": "13", "d": "123"}, "d"),
         ({"a": "13", "b": "1", "c": "2", "d": "23", "e": "124"}, "ae"),  # only e catches 4
     ],

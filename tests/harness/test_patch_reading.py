@@ -274,8 +274,8 @@ def test_a_new_file_goes_where_its_folder_is(project, name, path):
 
 
 def test_of_two_files_that_a_name_could_mean_the_one_in_the_source_is_mutated(project):
-    project.write({"shape.py": SOURCE})
-    assert texts(load(project, named("a/shape.py", "b/shape.py"))) == {"pkg/shape.py": MUTATED}
+    project.write({"box.py": SOURCE, "pkg/box.py": SOURCE})
+    assert texts(load(project, named("a/box.py", "b/box.py"))) == {"pkg/box.py": MUTATED}
 
 
 def test_of_a_backup_and_its_file_the_file_is_mutated(project):
@@ -300,7 +300,7 @@ def test_a_folder_that_is_really_named_a(project):
     project.write({"a/shape.py": SOURCE})
     patch = f"--- a/shape.py\n+++ a/shape.py\n{HUNK}"
     project.write({"mutants/m.patch": patch.encode()})
-    [mutant] = load_named(Settings(root=project.root, source=("a",)))
+    [mutant] = load_named(Settings(root=project.root))
     assert texts(mutant) == {"a/shape.py": MUTATED}
 
 

@@ -117,8 +117,7 @@ class Target:
                 if at in paired or at - step not in paired:
                     continue
                 line = paired[at - step] + step
-                beyond = next((paired[n] for n in range(at, -1, -1) if n in paired), -1) if step < 0 else -1
-                if beyond < line < len(self.lines) and line not in taken and self.lines[line] == old[at]:
+                if 0 <= line < len(self.lines) and line not in taken and self.lines[line] == old[at]:
                     paired[at] = line
                     taken.add(line)
         return paired
