@@ -79,7 +79,7 @@ class Controls:
             why = report.failures[0].message if report.failures else "pytest did not finish"
             raise RouteUnavailable(f"the unmutated tests no longer pass: {why}")
 
-    def may_come_of_age(self, failed: Failed) -> bool:
+    def may_be_due_to_age(self, failed: Failed) -> bool:
         """A host grows old: a token that was made on import expires. So an earlier control proves nothing."""
         return failed.test in self._chancy if failed.controlled is None else not failed.controlled
 

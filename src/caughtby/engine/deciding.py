@@ -82,7 +82,7 @@ def _whole_suite(trial: Trial, route: Route) -> list[Failed]:
         controls.require_whole_suite(trial.lane, route, again=True)
     if any(failed.test in controls.flaky for failed in failures):
         return _whole_suite(trial, route)
-    if route is Route.SWAP and any(map(controls.may_come_of_age, failures)):
+    if route is Route.SWAP and any(map(controls.may_be_due_to_age, failures)):
         job = trial.job(replay=controls.can_replay(route))
         if controls.state_after(trial.lane, route, job, anew=True) is None:
             raise RouteUnavailable("the unmutated tests no longer pass so long after their import")

@@ -52,10 +52,9 @@ class Site(Struct, frozen=True, kw_only=True):
 
     def real(self, path: str) -> str:
         """What a path in the surroundings of the copy stands for. Any other is left as it is."""
-        beside = path.startswith(self.outer_tree + os.sep) and not (path + os.sep).startswith(
-            self.tree + os.sep
-        )
-        return self.outer + path.removeprefix(self.outer_tree) if beside else path
+        if (path + os.sep).startswith(self.tree + os.sep) or not path.startswith(self.outer_tree + os.sep):
+            return path
+        return self.outer + path.removeprefix(self.outer_tree)
 
     @property
     def journal(self) -> str:

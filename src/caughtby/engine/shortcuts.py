@@ -128,7 +128,7 @@ class Shortcuts:
         if failed.test not in self._reach.tests or self._is_unreliable(failed):
             raise NeedsOrder
         alone = self._reach.prepared((failed.test,))
-        job, anew = self._job(alone, few_examples=True), self._controls.may_come_of_age(failed)
+        job, anew = self._job(alone, few_examples=True), self._controls.may_be_due_to_age(failed)
         if self._controls.state_after(self._trial.lane, Route.SWAP, job, anew=anew) is None:
             raise NeedsOrder
         return alone

@@ -58,12 +58,9 @@ def _threads_in(tree: str) -> int:
     for thread in threading.enumerate():
         if thread is not threading.current_thread() and thread.ident in stacks:
             files = [frame.f_code.co_filename for frame, _ in traceback.walk_stack(stacks[thread.ident])]
-            calls = (
-                getattr(value, "__globals__", {}) for value in list(vars(thread).values()) if callable(value)
-            )
-            count += any(
-                file.startswith(tree) for file in [*files, *(str(names.get("__file__")) for names in calls)]
-            )
+            calls = filter(callable, list(vars(thread).values()))
+            files += (str(getattr(call, "__globals__", {}).get("__file__")) for call in calls)
+            count += any(file.startswith(tree) for file in files)
     return count
 
 

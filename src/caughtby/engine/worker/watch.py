@@ -356,13 +356,10 @@ def namespace_of(module: object) -> dict[str, Any]:
 
 def project_path(module: object, prefix: str) -> str:
     file = namespace_of(module).get("__file__")
-    # Many tests put something like tests/../src on the import path.
-    inside = (
-        isinstance(file, str)
-        and file.startswith(prefix)
-        and (file := os.path.normpath(file)).startswith(prefix)
-    )
-    return str(file).removeprefix(prefix).replace(os.sep, "/") if inside else ""
+    if not isinstance(file, str) or not file.startswith(prefix):
+        return ""
+    file = os.path.normpath(file)  # many tests put something like tests/../src on the import path
+    return file.removeprefix(prefix).replace(os.sep, "/") if file.startswith(prefix) else ""
 
 
 def _module_of(kind: type) -> str:
