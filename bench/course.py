@@ -16,8 +16,8 @@ from pathlib import Path
 from by_hand import loop
 from measure import measure, verdict_on
 
-from caughtby.files import write_atomically
-from caughtby.named.course import SOLUTION_MARKER
+from caughtby.mutants.named.course import SOLUTION_MARKER
+from caughtby.project.files import write_atomically
 
 FUNCTIONS = 4
 LINEAR_SLACK = 1.25  # a chapter of the larger course may take this much longer than one of the smaller

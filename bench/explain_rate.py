@@ -16,16 +16,16 @@ from measure import verdict_on
 from msgspec.structs import replace
 from workloads import WORKLOADS
 
-from caughtby.automatic.generate import generate
+from caughtby.commands.explain.flow import DEFAULT_BUDGET, Explanation, expose
+from caughtby.commands.explain.report import render
 from caughtby.engine.runner import Engine
-from caughtby.explain.flow import DEFAULT_BUDGET, Explanation, expose
-from caughtby.explain.report import render
-from caughtby.mutant import Mutant
-from caughtby.named.load import load_named
-from caughtby.outcome import Verdict
+from caughtby.model.mutant import Mutant
+from caughtby.model.outcome import Verdict
+from caughtby.mutants.automatic.generate import generate
+from caughtby.mutants.named.load import load_named
+from caughtby.project.settings import Settings, load_settings
+from caughtby.project.store import Store
 from caughtby.reports.screen import Screen
-from caughtby.settings import Settings, load_settings
-from caughtby.store import Store
 
 TARGET = 80
 CHAPTER = {"source": ("impl/spans.py", "impl/buckets.py")}

@@ -8,9 +8,9 @@ import tomlkit
 from measure import Measurement, measure
 from workloads import Workload
 
-from caughtby.automatic.adapter import stock_names
-from caughtby.files import read_source
-from caughtby.layout import source_files
+from caughtby.mutants.automatic.adapter import stock_names
+from caughtby.project.files import read_source
+from caughtby.project.layout import source_files
 
 _FOLDER = "mutmut-work"
 _SURVIVED = {0, 5, 33}  # pytest's exit code, or mutmut's own for "no tests"

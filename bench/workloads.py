@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from caughtby.engine.workspace import copy_project
-from caughtby.files import scratch_folder
+from caughtby.project.files import scratch_folder
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 

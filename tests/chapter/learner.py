@@ -5,13 +5,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from caughtby.commands.learn.attempt import run_tests
+from caughtby.commands.learn.diagnose import diagnose
+from caughtby.commands.learn.exercise import exercise_files, read_work
+from caughtby.commands.learn.record import Recorder
 from caughtby.engine.runner import Engine
-from caughtby.learn.attempt import run_tests
-from caughtby.learn.diagnose import diagnose
-from caughtby.learn.exercise import exercise_files, read_work
-from caughtby.learn.record import Recorder
-from caughtby.named.load import load_named
-from caughtby.store import Store
+from caughtby.mutants.named.load import load_named
+from caughtby.project.store import Store
 
 SOLUTION = Path(__file__).parent / "second_solution"
 

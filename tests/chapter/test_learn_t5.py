@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from caughtby.learn.exercise import exercise_files, start
-from caughtby.settings import load_settings
+from caughtby.commands.learn.exercise import exercise_files, start
+from caughtby.project.settings import load_settings
 from tests.chapter.learner import learner
 
 SETTINGS = replace(

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from caughtby.check import check
-from caughtby.errors import Exit
-from caughtby.settings import load_settings
+from caughtby.commands.check import check
+from caughtby.model.errors import Exit
+from caughtby.project.settings import load_settings
 from tests.chapter.learner import learner
 
 SETTINGS = replace(load_settings({}, Path(__file__).parents[2] / "examples/positions"), cache=False)

@@ -2,8 +2,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from caughtby.check import check
-from caughtby.settings import load_settings
+from caughtby.commands.check import check
+from caughtby.project.settings import load_settings
 
 SETTINGS = replace(
     load_settings({}, Path(__file__).parents[2]),

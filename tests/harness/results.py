@@ -2,13 +2,12 @@
 
 from msgspec.structs import replace
 
-from caughtby.files import SourceFile
 from caughtby.judge.claims import judge_check
 from caughtby.judge.evidence import NOTHING_RAN, Evidence, Rules, Scope, Shard
 from caughtby.judge.gate import judge_score
 from caughtby.judge.shards import deal
-from caughtby.mutant import Edit, Mutant
-from caughtby.outcome import Case, Failure, Outcome, Run, Verdict
+from caughtby.model.mutant import Edit, Mutant, SourceFile
+from caughtby.model.outcome import Case, Failure, Outcome, Run, Verdict
 
 SOURCE = SourceFile("calc.py", "def add(a, b):\n    return a + b\n\n\ndef half(n):\n    return n // 2\n")
 HOSTILE = "</script><img src=x onerror=alert(1)> ]]> & | `x` *y* [a](b) \x1b[31m\x00 é"

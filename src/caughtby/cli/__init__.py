@@ -10,7 +10,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from caughtby.errors import CaughtbyError, Exit
+from caughtby.model.errors import CaughtbyError, Exit
 
 _COMMANDS = {
     "check": "run the named mutants, print the kill matrix and prove every claim",

@@ -7,18 +7,18 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from caughtby import add
-from caughtby.chapters.declared import focus
-from caughtby.check import check
 from caughtby.cli.options import ENGINE, add_settings, settings_from
 from caughtby.cli.progress import ProgressLine
 from caughtby.cli.say import say
-from caughtby.errors import CannotJudge, Exit, UsageError
+from caughtby.commands import add
+from caughtby.commands.chapters.declared import focus
+from caughtby.commands.check import check
+from caughtby.commands.refresh import update_claims
 from caughtby.judge.tally import counted, some
-from caughtby.named.worktree import uncommitted
-from caughtby.refresh import update_claims
+from caughtby.model.errors import CannotJudge, Exit, UsageError
+from caughtby.mutants.named.worktree import uncommitted
+from caughtby.project.settings import Settings
 from caughtby.reports.screen import GREEN, RED
-from caughtby.settings import Settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

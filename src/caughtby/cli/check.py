@@ -1,10 +1,10 @@
 import argparse
 
-from caughtby.chapters.declared import find_chapters, focus
-from caughtby.check import check
 from caughtby.cli.options import ENGINE, REPORTS, add_settings, settings_from
 from caughtby.cli.progress import ProgressLine
-from caughtby.errors import Exit, UsageError
+from caughtby.commands.chapters.declared import find_chapters, focus
+from caughtby.commands.check import check
+from caughtby.model.errors import Exit, UsageError
 from caughtby.reports.publish import publish
 
 
@@ -22,7 +22,7 @@ def run(args: argparse.Namespace) -> Exit:
         raise UsageError("For `check`, --since chooses chapters, and this project declares none. Drop it.")
     with ProgressLine() as progress:
         if chapters:
-            from caughtby.chapters.check import check_chapters
+            from caughtby.commands.chapters.check import check_chapters
 
             result = check_chapters(settings, chapters, args.ids, progress)
         else:

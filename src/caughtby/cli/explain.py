@@ -2,16 +2,16 @@
 
 import argparse
 
-from caughtby.chapters.declared import focus
 from caughtby.cli.options import ENGINE, add_settings, settings_from
 from caughtby.cli.progress import ProgressLine
-from caughtby.errors import Exit, UsageError
-from caughtby.explain.flow import DEFAULT_BUDGET, explain, find_mutant
-from caughtby.explain.report import render
-from caughtby.mutant import Mutant
-from caughtby.outcome import Verdict
+from caughtby.commands.chapters.declared import focus
+from caughtby.commands.explain.flow import DEFAULT_BUDGET, explain, find_mutant
+from caughtby.commands.explain.report import render
+from caughtby.model.errors import Exit, UsageError
+from caughtby.model.mutant import Mutant
+from caughtby.model.outcome import Verdict
+from caughtby.project.settings import Settings
 from caughtby.reports.screen import Screen
-from caughtby.settings import Settings
 
 _MAX_BUDGET = 86_400
 

@@ -4,9 +4,10 @@ import argparse
 import shlex
 from pathlib import Path
 
-from caughtby import initialize, layout
 from caughtby.cli.options import add_settings
-from caughtby.errors import Exit, UsageError
+from caughtby.commands import init as initialize
+from caughtby.model.errors import Exit, UsageError
+from caughtby.project import layout
 
 _SETTINGS = ("source", "tests", "pythonpath", "mutants", "require_kinds")
 

@@ -8,22 +8,22 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from caughtby.chapters.declared import focus
 from caughtby.cli.options import ENGINE, PROJECT, add_settings, settings_from
 from caughtby.cli.progress import ProgressLine
 from caughtby.cli.say import say
+from caughtby.commands.chapters.declared import focus
+from caughtby.commands.learn import exercise, wording
+from caughtby.commands.learn.attempt import run_tests
+from caughtby.commands.learn.diagnose import diagnose
+from caughtby.commands.learn.grade import grade
+from caughtby.commands.learn.record import Recorder
 from caughtby.engine.runner import Engine
-from caughtby.errors import Exit
-from caughtby.learn import exercise, wording
-from caughtby.learn.attempt import run_tests
-from caughtby.learn.diagnose import diagnose
-from caughtby.learn.grade import grade
-from caughtby.learn.record import Recorder
-from caughtby.named.course import with_comment_kinds
-from caughtby.named.load import load_named
+from caughtby.model.errors import Exit
+from caughtby.mutants.named.course import with_comment_kinds
+from caughtby.mutants.named.load import load_named
+from caughtby.project.settings import Settings
+from caughtby.project.store import Store
 from caughtby.reports.screen import GREEN, RED, Screen
-from caughtby.settings import Settings
-from caughtby.store import Store
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

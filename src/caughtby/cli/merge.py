@@ -3,8 +3,8 @@ from pathlib import Path
 
 from caughtby.cli.options import REPORTS, add_settings, settings_from
 from caughtby.cli.score import GATE, add_gate_arguments
-from caughtby.errors import Exit
-from caughtby.merge import merge
+from caughtby.commands.merge import merge
+from caughtby.model.errors import Exit
 from caughtby.reports.publish import publish
 
 

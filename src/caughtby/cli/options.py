@@ -7,8 +7,8 @@ from typing import get_args
 
 import msgspec
 
-from caughtby.layout import guess_source
-from caughtby.settings import Settings, load_settings
+from caughtby.project.layout import guess_source
+from caughtby.project.settings import Settings, load_settings
 
 PROJECT = ("source", "tests", "exclude", "pythonpath")
 ENGINE = (*PROJECT, "jobs", "seed", "cache", "isolation", "timeout", "memory")

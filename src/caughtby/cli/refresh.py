@@ -5,15 +5,15 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from caughtby.chapters.declared import parts
 from caughtby.cli.options import ENGINE, add_settings, settings_from
 from caughtby.cli.progress import ProgressLine
 from caughtby.cli.say import say
-from caughtby.errors import Exit
+from caughtby.commands.chapters.declared import parts
+from caughtby.commands.refresh import refresh, update_claims
 from caughtby.judge.tally import counted
-from caughtby.refresh import refresh, update_claims
+from caughtby.model.errors import Exit
+from caughtby.project.settings import Settings
 from caughtby.reports.screen import GREEN, RED
-from caughtby.settings import Settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> Exit:
 
 
 def _update_claims(settings: Settings, ids: Sequence[str], prefix: str) -> tuple[set[str], set[str]]:
-    from caughtby.check import check
+    from caughtby.commands.check import check
 
     with ProgressLine() as progress:
         result = check(settings, ids, progress=progress)

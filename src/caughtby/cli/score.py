@@ -1,11 +1,11 @@
 import argparse
 
-from caughtby.chapters.declared import focus
 from caughtby.cli.options import ENGINE, REPORTS, add_settings, settings_from
 from caughtby.cli.progress import ProgressLine
-from caughtby.errors import Exit
+from caughtby.commands.chapters.declared import focus
+from caughtby.commands.score import score
+from caughtby.model.errors import Exit
 from caughtby.reports.publish import publish
-from caughtby.score import score
 
 GATE = ("fail_under", "baseline")
 

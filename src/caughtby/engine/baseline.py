@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from caughtby.engine.lane import Habits, Lane
 from caughtby.engine.pool import Pool
 from caughtby.engine.protocol import Job, Limits, Observed, Report, Route, Survey, Trace
-from caughtby.errors import CannotJudge, CaughtbyError, UsageError
-from caughtby.outcome import Case
-from caughtby.settings import Settings
+from caughtby.model.errors import CannotJudge, CaughtbyError, UsageError
+from caughtby.model.outcome import Case
+from caughtby.project.settings import Settings
 
 _PYTEST_USAGE_ERROR, _PYTEST_NO_TESTS = 4, 5
 

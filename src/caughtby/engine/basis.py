@@ -11,8 +11,8 @@ from caughtby.engine.outline import TestFile, frame, is_plain_function
 from caughtby.engine.probes import ProbedFile, Statement
 from caughtby.engine.protocol import Trace
 from caughtby.engine.reach import Reach
-from caughtby.mutant import Edit
-from caughtby.store import digest
+from caughtby.model.mutant import Edit
+from caughtby.project.store import digest
 
 _WORD = re.compile(rb"[\w\x80-\xff]+")
 

@@ -11,10 +11,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from caughtby.engine.inputs import Inputs, environment
-from caughtby.mutant import Mutant
-from caughtby.outcome import Case, Outcome, Verdict
-from caughtby.settings import Settings
-from caughtby.store import Store, digest
+from caughtby.model.mutant import Mutant
+from caughtby.model.outcome import Case, Outcome, Verdict
+from caughtby.project.settings import Settings
+from caughtby.project.store import Store, digest
 
 _OUTPUTS = {
     ".json",

@@ -24,10 +24,10 @@ from caughtby.engine.recall import Recall
 from caughtby.engine.reversal import look_for_hidden_state
 from caughtby.engine.sprint import sprint
 from caughtby.engine.trial import Trial
-from caughtby.errors import CannotJudge, CaughtbyError
-from caughtby.mutant import Mutant
-from caughtby.outcome import Disagreement, Failure, Outcome
-from caughtby.settings import Settings
+from caughtby.model.errors import CannotJudge, CaughtbyError
+from caughtby.model.mutant import Mutant
+from caughtby.model.outcome import Disagreement, Failure, Outcome
+from caughtby.project.settings import Settings
 
 _BATCH = 32  # mutants that share a sprint
 

@@ -11,7 +11,7 @@ from caughtby.engine.pool import Pool
 from caughtby.engine.probes import ProbedFile
 from caughtby.engine.protocol import Limits, Route
 from caughtby.engine.reach import Reach
-from caughtby.settings import Settings
+from caughtby.project.settings import Settings
 
 
 @dataclass

@@ -11,8 +11,8 @@ from caughtby.engine.lane import RouteUnavailable
 from caughtby.engine.protocol import Failed, Route
 from caughtby.engine.shortcuts import NeedsOrder, Shortcuts
 from caughtby.engine.trial import EVERY, Trial
-from caughtby.mutant import Edit
-from caughtby.outcome import Failure, Outcome, Verdict
+from caughtby.model.mutant import Edit
+from caughtby.model.outcome import Failure, Outcome, Verdict
 
 _REPEATS = 3  # of a failure by a test that has been seen to waver
 

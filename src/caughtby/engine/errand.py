@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from caughtby.mutant import Edit
-from caughtby.outcome import Failure
+from caughtby.model.mutant import Edit
+from caughtby.model.outcome import Failure
 
 
 class Errand(Struct, frozen=True, kw_only=True):

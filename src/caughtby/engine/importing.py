@@ -5,8 +5,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from caughtby.layout import source_files
-from caughtby.settings import Settings
+from caughtby.project.layout import source_files
+from caughtby.project.settings import Settings
 
 # Pytest imports these before any test, so a project of that name needs a new interpreter for each mutant.
 _PYTEST_ITSELF = {

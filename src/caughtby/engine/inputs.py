@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from caughtby.engine.surroundings import pytest_files_above
-from caughtby.layout import walk
-from caughtby.store import digest
+from caughtby.project.layout import walk
+from caughtby.project.store import digest
 
 _LARGE = 8 << 20  # bytes; a larger file outside the project is known by its size and time
 _ALWAYS_READ = ("PYTHON", "PYTEST_", "HYPOTHESIS", "LC_", "LANG", "TZ", "LD_")

@@ -12,7 +12,7 @@ from caughtby.engine.pool import Pool, Server
 from caughtby.engine.protocol import Job, Preload, Ready, Report, Route, Trace
 from caughtby.engine.snapshot import Snapshot
 from caughtby.engine.workspace import Workspace
-from caughtby.mutant import Edit
+from caughtby.model.mutant import Edit
 
 MAX_OUTPUT = 20_000
 

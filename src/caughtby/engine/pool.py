@@ -20,9 +20,9 @@ from caughtby.engine.probes import ProbedFile, probe_files
 from caughtby.engine.protocol import Fork, Preload, Ready, Report, Route, Site
 from caughtby.engine.surroundings import pytest_root
 from caughtby.engine.workspace import Workspace, copy_project
-from caughtby.errors import UsageError
-from caughtby.files import read_source, scratch_folder
-from caughtby.settings import Settings
+from caughtby.model.errors import UsageError
+from caughtby.project.files import read_source, scratch_folder
+from caughtby.project.settings import Settings
 
 # On macOS the system libraries crash in a forked child; Windows has no fork.
 CAN_FORK = sys.platform == "linux" and hasattr(os, "fork")

@@ -16,7 +16,7 @@ from types import CodeType
 from typing import Any
 
 from caughtby.engine.protocol import HITS, STEP, TABLE
-from caughtby.files import SourceFile
+from caughtby.model.mutant import SourceFile
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 

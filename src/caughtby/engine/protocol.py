@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from caughtby.outcome import Case
+from caughtby.model.outcome import Case
 
 HITS = "__caughtby_hits__"  # the name, in builtins, of the table that probes write to
 TABLE = ".caughtby-hits"  # its file, two folders above the copy

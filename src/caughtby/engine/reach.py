@@ -10,7 +10,7 @@ from caughtby.engine.probes import ProbedFile
 from caughtby.engine.protocol import SHARED, Change, Observed, Survey
 from caughtby.engine.recompute import Recomputer
 from caughtby.engine.swaps import Swappable, prepare_swap
-from caughtby.mutant import Edit, Mutant
+from caughtby.model.mutant import Edit, Mutant
 
 
 @dataclass(frozen=True)

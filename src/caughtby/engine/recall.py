@@ -11,7 +11,7 @@ from caughtby.engine.court import Court
 from caughtby.engine.pool import Pool
 from caughtby.engine.protocol import Route, Trace
 from caughtby.engine.trial import Trial
-from caughtby.outcome import Outcome
+from caughtby.model.outcome import Outcome
 
 
 class Recall:

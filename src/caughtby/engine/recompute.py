@@ -21,7 +21,7 @@ from pathlib import Path
 from caughtby.engine.names import ANY, Name, Resolver, Uses, overlaps, own_parts
 from caughtby.engine.probes import ProbedFile, Statement
 from caughtby.engine.protocol import Redo, Survey
-from caughtby.mutant import Edit
+from caughtby.model.mutant import Edit
 
 _EFFECTS = {"setattr", "delattr", "open", "print", "input", "breakpoint", "exit", "quit", "id", "setlocale"}
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Self
 
 from caughtby.engine.cache import Cache
 from caughtby.engine.errand import Errand, ErrandResult
-from caughtby.mutant import Mutant
-from caughtby.outcome import Disagreement, Outcome, Run, Verdict
-from caughtby.settings import Settings
-from caughtby.store import Store
+from caughtby.model.mutant import Mutant
+from caughtby.model.outcome import Disagreement, Outcome, Run, Verdict
+from caughtby.project.settings import Settings
+from caughtby.project.store import Store
 
 if TYPE_CHECKING:
     from caughtby.engine.campaign import Campaign

@@ -5,7 +5,7 @@ from collections.abc import Container
 from pathlib import Path
 
 from caughtby.engine.protocol import Site
-from caughtby.layout import TOOL_FOLDERS, walk
+from caughtby.project.layout import TOOL_FOLDERS, walk
 
 
 class Snapshot:

@@ -7,7 +7,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from caughtby.layout import TOOL_FOLDERS
+from caughtby.project.layout import TOOL_FOLDERS
 
 # What a file must hold to count as pytest's settings.
 _SETTINGS = {

@@ -11,7 +11,7 @@ from types import CodeType
 
 from caughtby.engine.probes import Function, ProbedFile, Statement, code_objects, first_line
 from caughtby.engine.protocol import Swap
-from caughtby.mutant import Edit
+from caughtby.model.mutant import Edit
 
 _RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 

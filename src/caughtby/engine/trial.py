@@ -9,7 +9,7 @@ from caughtby.engine.court import Court
 from caughtby.engine.lane import Lane, RouteUnavailable
 from caughtby.engine.protocol import Failed, Job, Report, Route, Trace
 from caughtby.engine.reach import Plan
-from caughtby.mutant import Mutant
+from caughtby.model.mutant import Mutant
 
 EVERY = 1 << 30  # as Job.recheck
 

@@ -15,9 +15,9 @@ from caughtby.engine.cleanup import remove
 from caughtby.engine.probes import ProbedFile
 from caughtby.engine.protocol import Site
 from caughtby.engine.surroundings import imitate
-from caughtby.errors import UsageError
-from caughtby.layout import walk
-from caughtby.mutant import Edit
+from caughtby.model.errors import UsageError
+from caughtby.model.mutant import Edit
+from caughtby.project.layout import walk
 
 MAX_PROJECT_FILES = 200_000
 MAX_PROJECT_BYTES = 4 << 30

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from caughtby.judge.evidence import NOTHING_RAN, Evidence, Scope, Shard
 from caughtby.judge.shards import join_runs
 from caughtby.judge.suite import cases_by_name, function_id
-from caughtby.mutant import Mutant
-from caughtby.outcome import Outcome, Run, Verdict
+from caughtby.model.mutant import Mutant
+from caughtby.model.outcome import Outcome, Run, Verdict
 
 
 def join(scope: Scope, parts: Mapping[str, Evidence], shard: Shard | None) -> Evidence:

@@ -10,8 +10,8 @@ from caughtby.judge.insights import insights
 from caughtby.judge.result import Catch, Entry, Problem, Result, tally
 from caughtby.judge.suite import Function, cases_by_name, function_id, functions
 from caughtby.judge.tally import counted
-from caughtby.mutant import Mutant
-from caughtby.outcome import Failure, Outcome, Run, Verdict
+from caughtby.model.mutant import Mutant
+from caughtby.model.outcome import Failure, Outcome, Run, Verdict
 
 
 def judge_check(evidence: Evidence, rules: Rules) -> Result:

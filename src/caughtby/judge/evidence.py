@@ -4,8 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from caughtby.mutant import Mutant
-from caughtby.outcome import Run
+from caughtby.model.mutant import Mutant
+from caughtby.model.outcome import Run
 
 
 class Shard(Struct, frozen=True):

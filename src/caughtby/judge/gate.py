@@ -8,7 +8,7 @@ from caughtby.judge import trust
 from caughtby.judge.evidence import Evidence, Rules
 from caughtby.judge.result import Entry, Problem, Result, tally
 from caughtby.judge.tally import Tally, counted
-from caughtby.outcome import Verdict
+from caughtby.model.outcome import Verdict
 
 
 def judge_score(evidence: Evidence, rules: Rules) -> Result:

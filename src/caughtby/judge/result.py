@@ -6,12 +6,12 @@ from typing import Literal
 
 from msgspec import Struct
 
-from caughtby.errors import Exit
 from caughtby.judge.evidence import Evidence, Rules
 from caughtby.judge.suite import Function
 from caughtby.judge.tally import Tally
-from caughtby.mutant import Mutant
-from caughtby.outcome import Failure, Outcome
+from caughtby.model.errors import Exit
+from caughtby.model.mutant import Mutant
+from caughtby.model.outcome import Failure, Outcome
 
 ProblemKind = Literal[
     "missed",

@@ -6,10 +6,10 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from caughtby.errors import UsageError
 from caughtby.judge.evidence import Evidence, Rules, Shard
-from caughtby.mutant import Mutant
-from caughtby.outcome import Run
+from caughtby.model.errors import UsageError
+from caughtby.model.mutant import Mutant
+from caughtby.model.outcome import Run
 
 T = TypeVar("T")
 

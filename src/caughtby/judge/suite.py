@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from caughtby.outcome import Case
+from caughtby.model.outcome import Case
 
 KINDS = ("unit", "property", "boundary", "golden")
 OTHER_KIND = "other"

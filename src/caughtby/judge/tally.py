@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
-from caughtby.outcome import Verdict
+from caughtby.model.outcome import Verdict
 
 
 class Tally:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from caughtby.judge.result import Problem
 from caughtby.judge.tally import counted
-from caughtby.outcome import Outcome, Run
+from caughtby.model.outcome import Outcome, Run
 
 
 def sentence(text: str) -> str:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from caughtby.errors import UsageError
-from caughtby.files import read_text, write_atomically
+from caughtby.model.errors import UsageError
+from caughtby.project.files import read_text, write_atomically
 
 VERSION = 1
 MAX_BYTES = 50_000_000

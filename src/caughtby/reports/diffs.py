@@ -4,9 +4,8 @@ import re
 from bisect import bisect_right
 from typing import NamedTuple
 
-from caughtby.files import SourceFile
 from caughtby.judge.result import home_of
-from caughtby.mutant import Edit, Mutant
+from caughtby.model.mutant import Edit, Mutant, SourceFile
 
 
 class Hunk(NamedTuple):

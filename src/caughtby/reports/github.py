@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from caughtby.errors import UsageError
 from caughtby.judge.result import Result
+from caughtby.model.errors import UsageError
 from caughtby.reports import markdown
 from caughtby.reports.diffs import Differ, diff_lines, place
 from caughtby.reports.words import printable

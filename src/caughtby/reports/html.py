@@ -10,10 +10,10 @@ from jinja2 import Environment, StrictUndefined
 from pygments.lexers.python import PythonLexer
 from pygments.token import Comment, Keyword, Name, Number, Operator, String
 
-from caughtby.files import SourceFile
 from caughtby.judge.result import Entry, Problem, Result, tally
 from caughtby.judge.suite import OTHER_KIND
-from caughtby.outcome import Verdict
+from caughtby.model.mutant import SourceFile
+from caughtby.model.outcome import Verdict
 from caughtby.reports.diffs import Differ, place
 from caughtby.reports.words import (
     SCORE_COLUMNS,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from caughtby.judge.result import Entry, Problem, Result
-from caughtby.outcome import Verdict
+from caughtby.model.outcome import Verdict
 from caughtby.reports.diffs import Differ, diff_lines, place
 from caughtby.reports.words import printable, verdict_in_words
 

@@ -4,11 +4,11 @@ import os
 import sys
 from importlib import import_module
 
-from caughtby.files import write_atomically
 from caughtby.judge.result import Result
+from caughtby.project.files import write_atomically
+from caughtby.project.settings import Settings
 from caughtby.reports import terminal
 from caughtby.reports.screen import Screen
-from caughtby.settings import Settings
 
 
 def publish(result: Result, settings: Settings) -> None:

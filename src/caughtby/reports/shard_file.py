@@ -10,13 +10,13 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from caughtby.errors import UsageError
-from caughtby.files import SourceFile, read_text
 from caughtby.judge.evidence import Evidence, Rules
 from caughtby.judge.result import Result
 from caughtby.judge.shards import Part
-from caughtby.mutant import Edit
-from caughtby.store import digest
+from caughtby.model.errors import UsageError
+from caughtby.model.mutant import Edit, SourceFile
+from caughtby.project.files import read_text
+from caughtby.project.store import digest
 
 FORMAT = 1
 MAX_BYTES = 500_000_000

@@ -5,8 +5,8 @@ from collections import defaultdict
 from typing import Any
 
 from caughtby.judge.result import Entry, Result, home_of
-from caughtby.mutant import Edit
-from caughtby.outcome import Outcome, Verdict
+from caughtby.model.mutant import Edit
+from caughtby.model.outcome import Outcome, Verdict
 from caughtby.reports.diffs import Differ
 from caughtby.reports.shard_file import FORMAT, shard_record
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from caughtby.judge.result import Result, tally
-from caughtby.outcome import Verdict
+from caughtby.model.outcome import Verdict
 from caughtby.reports.chapters import chapter_lines
 from caughtby.reports.diffs import Differ, diff_lines, place
 from caughtby.reports.matrix import Matrix

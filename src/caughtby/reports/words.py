@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from caughtby.judge.result import Entry, Result
 from caughtby.judge.tally import Tally, counted
-from caughtby.outcome import Verdict
+from caughtby.model.outcome import Verdict
 
 OUTSIDE_TESTS = "(outside any test)"
 SCORE_COLUMNS = ("File", "Caught", "Missed", "Unreached", "Not scored", "Score")

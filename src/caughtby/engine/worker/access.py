@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from caughtby.layout import walk
+from caughtby.project.layout import walk
 
 _NEVER = 10**9  # nanoseconds; older than any file, so that even `relatime` records the next read
 

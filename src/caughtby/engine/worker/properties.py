@@ -17,8 +17,8 @@ from caughtby.engine.protocol import Job, Site
 from caughtby.engine.worker.examples import Example, Examples
 from caughtby.engine.worker.loading import around_imports
 from caughtby.engine.worker.strategies import fingerprint
-from caughtby.errors import UsageError
-from caughtby.files import write_atomically
+from caughtby.model.errors import UsageError
+from caughtby.project.files import write_atomically
 
 
 class Properties:

@@ -31,7 +31,7 @@ from caughtby.engine.worker.startup import Startup
 from caughtby.engine.worker.steering import Steering
 from caughtby.engine.worker.watch import namespace_of, project_path
 from caughtby.engine.worker.watched import WatchedSession, scope_of
-from caughtby.outcome import Case
+from caughtby.model.outcome import Case
 
 _KINDS = {"unit", "property", "boundary", "golden"}
 _NOT_KINDS = {"parametrize", "skip", "skipif", "xfail", "usefixtures", "filterwarnings", "hypothesis"}

@@ -1,0 +1,199 @@
+"""The flow of `caughtby explain`: a verdict, then either who catches the mutant or what would."""
+
+import posixpath
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from caughtby.commands.explain.proposal import Proposal, propose
+from caughtby.commands.explain.records import Change, Effort, RecordOrder, Search, SearchOrder
+from caughtby.engine.errand import Errand, ErrandResult
+from caughtby.engine.runner import Engine, Progress
+from caughtby.judge.suite import function_id
+from caughtby.model.mutant import Edit, Mutant, SourceFile
+from caughtby.model.outcome import Case, Failure, Outcome, Run, Verdict
+from caughtby.mutants.named.load import load_named, select
+from caughtby.project.settings import Settings
+from caughtby.project.store import Store
+
+DEFAULT_BUDGET = 10.0
+_PLUGIN = "caughtby.commands.explain.worker.plugin"
+_TEST_FILE = "test_proposed_by_caughtby.py"
+_WATCHED_SECONDS = 10.0  # of tests that reach a mutant
+_OTHER_SECONDS = 2.0  # of those that do not, which still show how the objects are used
+
+
+class Exposure(Struct, frozen=True):
+    """What the search made of a survivor."""
+
+    effort: Effort
+    proposal: Proposal | None = None  # its test has passed on the original and failed on the mutant
+    folder: str = ""  # where that test ran
+    trouble: str = ""
+
+
+class Explanation(Struct, frozen=True):
+    mutant: Mutant
+    outcome: Outcome
+    catches: tuple[Failure, ...] = ()  # one for each test function
+    exposure: Exposure | None = None
+    notes: tuple[str, ...] = ()
+
+
+def find_mutant(settings: Settings, name: str) -> Mutant:
+    """Only an automatic mutant has a colon in its id."""
+    mutants = [] if ":" in name and not name.lower().endswith((".patch", ".diff")) else load_named(settings)
+    if not mutants:
+        from caughtby.mutants.automatic.generate import generate
+
+        with Store(settings.root, enabled=settings.cache) as store:
+            mutants = generate(replace(settings, since="", operators="all"), store)
+    return select(mutants, [name])[0]
+
+
+def explain(
+    settings: Settings, mutant: Mutant, budget: float = DEFAULT_BUDGET, progress: Progress | None = None
+) -> Explanation:
+    if mutant.broken or mutant.ignored:
+        verdict = Verdict.BROKEN if mutant.broken else Verdict.IGNORED
+        return Explanation(mutant, Outcome(verdict, detail=mutant.broken or mutant.ignored))
+    with (
+        Store(settings.root, enabled=settings.cache) as store,
+        Engine(settings, store, matrix=True, progress=progress) as engine,
+    ):
+        run = engine.run([mutant])
+        outcome = run.outcomes[mutant.id]
+        catches = _shrunk(engine, mutant, outcome, budget) if outcome.verdict.detected else ()
+        exposure = expose(engine, settings, run, [mutant], budget)[0] if outcome.verdict.survived else None
+    return Explanation(mutant, outcome, catches, exposure, run.notes)
+
+
+def _shrunk(engine: Engine, mutant: Mutant, outcome: Outcome, budget: float) -> tuple[Failure, ...]:
+    """A verdict needs neither shrinking nor pytest's account of an assertion, so run the catchers again."""
+    firsts: dict[str, Failure] = {}
+    for failure in outcome.failures:
+        firsts.setdefault(function_id(failure.test), failure)
+    waiting = [failure.test for failure in firsts.values() if failure.test and failure.how != "timeout"]
+    while waiting:
+        errand = Errand(edits=mutant.edits, tests=tuple(waiting), verbose=True, extra_seconds=budget)
+        [result] = engine.run_errands([errand], "Shrinking examples")
+        for failure in result.failures:
+            if failure.test in waiting and failure.how != "timeout":
+                firsts[function_id(failure.test)] = failure
+        # A test that ends the process takes those after it along.
+        fatal = result.failures[-1].test if result.status is None and result.failures else ""
+        waiting = waiting[waiting.index(fatal) + 1 :] if fatal in waiting else []
+    return tuple(firsts.values())
+
+
+def expose(
+    engine: Engine, settings: Settings, run: Run, survivors: Sequence[Mutant], budget: float
+) -> list[Exposure]:
+    """For each survivor of `run`, search for `budget` seconds for a test that would catch it."""
+    with TemporaryDirectory(prefix="caughtby-explain-") as temporary:
+        folder = Path(temporary)
+        recording = folder / "recording.json"
+        if trouble := _record(engine, settings, run, survivors, recording):
+            return [Exposure(Effort(), trouble=trouble)] * len(survivors)
+        orders = [
+            SearchOrder(
+                answer=str(folder / f"search-{number}.json"),
+                recording=str(recording),
+                changes=[Change(edit.file.path, edit.file.text, edit.mutated) for edit in mutant.edits],
+                budget=budget,
+                seed=settings.seed,
+                patience=settings.timeout,
+                memory=settings.memory << 19,  # half, so that a twin fails before the supervisor steps in
+                fork=settings.isolation == "auto" and sys.platform == "linux",
+            )
+            for number, mutant in enumerate(survivors)
+        ]
+        spare = 3 * budget + 20 * settings.timeout + 120  # shrinking, hangs and imports come on top
+        errands = [
+            # The twins load changed files from memory, but must be able to find those that a patch adds.
+            replace(_errand(order, (), spare), edits=tuple(e for e in mutant.edits if not e.file.text))
+            for order, mutant in zip(orders, survivors, strict=True)
+        ]
+        results = engine.run_errands(errands, "Searching")
+        searches = [_read(Path(order.answer)) for order in orders]
+
+    exposures, errands = [], []
+    for mutant, search, result in zip(survivors, searches, results, strict=True):
+        trouble = "" if search.finished else f"The search ended early: {_complaint(result)}"
+        proposal = propose(search.finding, mutant) if search.finding else None
+        neighbour = _neighbour(run, mutant)
+        exposures.append(Exposure(search.effort, proposal, posixpath.dirname(neighbour.path), trouble))
+        errands += [_trial(proposal, neighbour, edits) for edits in ((), mutant.edits)] if proposal else []
+    trials = iter(engine.run_errands(errands, "Trying the test"))
+    return [_tried(found, next(trials), next(trials)) if found.proposal else found for found in exposures]
+
+
+def _record(engine: Engine, settings: Settings, run: Run, survivors: Sequence[Mutant], answer: Path) -> str:
+    """Returns what went wrong, if anything."""
+    reaching = {test for mutant in survivors for test in run.outcomes[mutant.id].reached_by}
+    usable = [case for case in run.tests if not case.skipped]
+    chosen = _quickest([case for case in usable if case.id in reaching], _WATCHED_SECONDS)
+    others = [case for case in usable if case.id not in reaching]
+    chosen |= _quickest(others, _OTHER_SECONDS if reaching else _WATCHED_SECONDS, at_least_one=not reaching)
+    edited = {edit.file.path for mutant in survivors for edit in mutant.edits}
+    order = RecordOrder(
+        str(answer), sorted(edited.union(settings.source_files())), sorted({case.path for case in run.tests})
+    )
+    tests = tuple(case.id for case in run.tests if case.id in chosen)
+    [result] = engine.run_errands([_errand(order, tests, 60)], "Recording the tests' calls")
+    return "" if answer.exists() else f"The tests' calls could not be recorded: {_complaint(result)}"
+
+
+def _quickest(cases: list[Case], seconds: float, *, at_least_one: bool = True) -> set[str]:
+    chosen: set[str] = set()
+    for case in sorted(cases, key=lambda case: case.seconds):
+        seconds -= case.seconds
+        if seconds >= 0 or (at_least_one and not chosen):
+            chosen.add(case.id)
+    return chosen
+
+
+def _errand(order: RecordOrder | SearchOrder, tests: tuple[str, ...], seconds: float) -> Errand:
+    file = Path(order.answer).with_suffix(".order")
+    file.write_bytes(msgspec.json.encode(order))
+    return Errand(tests=tests, args=("-p", _PLUGIN, f"--caughtby-order={file}"), extra_seconds=seconds)
+
+
+def _read(answer: Path) -> Search:
+    return msgspec.json.decode(answer.read_bytes(), type=Search) if answer.exists() else Search()
+
+
+def _neighbour(run: Run, mutant: Mutant) -> Case:
+    """The test beside which the new one goes, so that the same conftest.py files apply."""
+    reaching = set(run.outcomes[mutant.id].reached_by)
+    return max(run.tests, key=lambda case: case.id in reaching)
+
+
+def _trial(proposal: Proposal, neighbour: Case, edits: tuple[Edit, ...]) -> Errand:
+    path = posixpath.join(posixpath.dirname(neighbour.path), _TEST_FILE)
+    node = posixpath.join(posixpath.dirname(neighbour.id.partition("::")[0]), _TEST_FILE)
+    return Errand(
+        edits=(*edits, Edit(SourceFile(path, ""), 0, 0, proposal.test)),
+        files=(path,),
+        tests=(f"{node}::{proposal.name}",),
+        args=("-k", "", "-m", ""),  # the user's selection was not made with this test in mind
+    )
+
+
+def _tried(exposure: Exposure, original: ErrandResult, mutated: ErrandResult) -> Exposure:
+    if original.status != 0:
+        why = f"does not pass on the original under pytest: {_complaint(original)}"
+    elif not any(_TEST_FILE in failure.test for failure in mutated.failures):
+        why = "does not fail on the mutant under pytest."
+    else:
+        return exposure
+    return Exposure(exposure.effort, trouble=f"A difference turned up, but the test for it {why}")
+
+
+def _complaint(result: ErrandResult) -> str:
+    return result.failures[0].message if result.failures else f"pytest exited with code {result.status}."

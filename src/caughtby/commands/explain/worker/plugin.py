@@ -1,0 +1,57 @@
+"""The pytest plugin that carries out an order: to record the tests' calls, or to search."""
+
+import os
+from collections.abc import Generator
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from caughtby.commands.explain.records import RecordOrder, SearchOrder
+from caughtby.project.files import write_atomically
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--caughtby-order")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    data = Path(config.getoption("caughtby_order")).read_bytes()
+    order = msgspec.json.decode(data, type=RecordOrder | SearchOrder)
+    tree = str(config.invocation_params.dir) + os.sep
+    config.pluginmanager.register(
+        _Recording(order, tree) if isinstance(order, RecordOrder) else _Searching(order, tree)
+    )
+
+
+class _Recording:
+    def __init__(self, order: RecordOrder, tree: str) -> None:
+        from caughtby.commands.explain.worker.recorder import Recorder
+
+        self._answer, self._recorder = Path(order.answer), Recorder(order, tree)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self) -> Generator[None, object, object]:
+        with self._recorder.watching():  # a test module may make objects as it is imported
+            return (yield)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_protocol(self) -> Generator[None, object, object]:
+        with self._recorder.watching():
+            return (yield)
+
+    def pytest_sessionfinish(self) -> None:
+        write_atomically(self._answer, msgspec.json.encode(self._recorder.recording()))
+
+
+class _Searching:
+    def __init__(self, order: SearchOrder, tree: str) -> None:
+        self._order, self._tree = order, tree
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self) -> bool:
+        """In place of collecting, so that the twins fork from a process that has run next to nothing."""
+        from caughtby.commands.explain.worker.search import Searcher
+
+        Searcher(self._order, self._tree).run()
+        return True

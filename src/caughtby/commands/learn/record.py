@@ -1,0 +1,70 @@
+"""Running tests under the recording plugin, on the reference, on mutants or on a learner's code."""
+
+import ast
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from caughtby.commands.learn.attempt import errand_for
+from caughtby.commands.learn.calls import Behaviour, Recording, Request
+from caughtby.engine.runner import Engine
+from caughtby.model.mutant import Edit
+from caughtby.model.outcome import Case
+from caughtby.mutants.named.course import named_functions
+from caughtby.mutants.named.edits import NOT_PYTHON, parse
+from caughtby.project.files import read_source
+from caughtby.project.settings import Settings
+
+
+class Recorder:
+    def __init__(self, settings: Settings, engine: Engine) -> None:
+        self._engine = engine
+        self._known: dict[tuple[tuple[Edit, ...], tuple[Case, ...], bool], Behaviour] = {}
+        self.functions: dict[str, list[str]] = {}
+        for path in settings.source_files():
+            with suppress(*NOT_PYTHON):
+                self.functions[path] = _public(parse(read_source(settings.root, path).text))
+
+    def record(
+        self, versions: Sequence[tuple[Edit, ...]], cases: Sequence[Case], *, thorough: bool
+    ) -> list[Behaviour]:
+        if not cases or not versions:
+            return [{} for _ in versions]
+        keys = [(edits, tuple(cases), thorough) for edits in versions]
+        new = [key for key in dict.fromkeys(keys) if key not in self._known]
+        with tempfile.TemporaryDirectory(prefix="caughtby-learn-") as folder:
+            outputs = [Path(folder, str(number)) for number in range(len(new))]
+            errands = []
+            for (edits, _, _), output in zip(new, outputs, strict=True):
+                output.touch()
+                request = output.with_suffix(".json")
+                request.write_bytes(msgspec.json.encode(Request(self.functions, str(output), thorough)))
+                errand = errand_for(
+                    cases, edits, "-p", "caughtby.commands.learn.plugin", f"--caughtby-learn={request}"
+                )
+                errands.append(msgspec.structs.replace(errand, extra_seconds=5))
+            self._engine.run_errands(errands, "Looking for the pitfall")
+            for key, output in zip(new, outputs, strict=True):
+                self._known[key] = {recording.test: recording for recording in _read(output)}
+        return [self._known[key] for key in keys]
+
+
+def _read(path: Path) -> Iterator[Recording]:
+    with path.open("rb") as file, suppress(msgspec.DecodeError):  # it was killed while writing
+        while size := int.from_bytes(file.read(8)):
+            yield msgspec.msgpack.decode(file.read(size), type=Recording)
+
+
+def _public(tree: ast.Module) -> list[str]:
+    names = (
+        name.split("::") for name, node in named_functions(tree.body) if isinstance(node, ast.FunctionDef)
+    )
+    return list(dict.fromkeys(".".join(parts) for parts in names if all(map(_is_public, parts))))
+
+
+def _is_public(name: str) -> bool:
+    hooks = ("__getattr__", "__getattribute__", "__setattr__", "__del__", "__new__", "__post_init__")
+    return not name.startswith("_") or (name.endswith("__") and name not in hooks)

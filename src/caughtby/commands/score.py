@@ -1,0 +1,85 @@
+"""The flow of `caughtby score`: automatic mutants, through the engine, to a judged result."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from caughtby.commands.gather import Progress, gather
+from caughtby.judge.evidence import Evidence, Rules, Scope
+from caughtby.judge.gate import judge_score, next_baseline
+from caughtby.judge.result import Result
+from caughtby.model.errors import CannotJudge, UsageError
+from caughtby.model.mutant import Mutant
+from caughtby.mutants.automatic.accepted import read_accepted
+from caughtby.mutants.automatic.generate import all_ids, generate
+from caughtby.mutants.automatic.ids import path_of
+from caughtby.project.settings import Settings
+from caughtby.project.store import Store
+from caughtby.reports.baseline import read_baseline, write_baseline
+
+
+def score(settings: Settings, *, update_baseline: bool = False, progress: Progress | None = None) -> Result:
+    if update_baseline and settings.shard:
+        raise UsageError("One shard cannot update the baseline. Give --update-baseline to `caughtby merge`.")
+    rules = Rules(
+        fail_under=settings.fail_under,
+        accepted=read_accepted(settings.root / settings.accepted) if settings.accepted else {},
+        accepted_file=settings.accepted,
+    )
+    rules = with_baseline(rules, settings, updating=update_baseline)
+    scope = Scope(
+        command="score",
+        seeds=(settings.seed,),
+        files=tuple(settings.source_files()),
+        since=settings.since,
+        partial=bool(settings.since) or settings.operators != "all",
+    )
+
+    def find_mutants() -> list[Mutant]:
+        mutants = generate(settings, store)
+        if not mutants and not settings.since:
+            where = ", ".join(settings.source)
+            raise CannotJudge(f"Found nothing to mutate in {where}. Point --source at the code under test.")
+        return mutants
+
+    with Store(settings.root, enabled=settings.cache) as store:
+        evidence, everything = gather(settings, store, scope, find_mutants, progress)
+        rules = with_stale(rules, settings, store, scope, everything)
+    return conclude(evidence, rules, settings, update_baseline=update_baseline)
+
+
+def with_baseline(rules: Rules, settings: Settings, *, updating: bool) -> Rules:
+    if not settings.baseline:
+        if updating:
+            raise UsageError("--update-baseline needs a file. Name it with --baseline FILE.")
+        return rules
+    file = settings.root / settings.baseline
+    if not file.exists() and not updating:
+        raise UsageError(f"The baseline {settings.baseline} does not exist. Make it with --update-baseline.")
+    known = read_baseline(file) if file.exists() else ()
+    return replace(rules, baseline=known, baseline_file=settings.baseline)
+
+
+def with_stale(
+    rules: Rules, settings: Settings, store: Store, scope: Scope, mutants: Sequence[Mutant]
+) -> Rules:
+    """Find the entries that name no mutant. Outside this run's source, only those whose file is gone."""
+    unseen = {*rules.accepted, *rules.baseline}.difference(mutant.id for mutant in mutants)
+    files = set(scope.files)
+    doubtful = {entry for entry in unseen if path_of(entry) in files}
+    gone = {entry for entry in unseen - doubtful if not (settings.root / path_of(entry)).is_file()}
+    if doubtful and scope.partial:
+        doubtful -= all_ids(replace(settings, source=tuple(sorted(set(map(path_of, doubtful))))), store)
+    return replace(rules, stale=tuple(sorted(doubtful | gone)))
+
+
+def conclude(evidence: Evidence, rules: Rules, settings: Settings, *, update_baseline: bool) -> Result:
+    result = judge_score(evidence, rules)
+    if not update_baseline:
+        return result
+    known = next_baseline(result)
+    write_baseline(settings.root / rules.baseline_file, known)
+    added, removed = len(set(known) - set(rules.baseline)), len(set(rules.baseline) - set(known))
+    result = judge_score(evidence, replace(rules, baseline=known))
+    note = f"Updated {rules.baseline_file}: {added} added, {removed} removed, {len(known)} in all."
+    return replace(result, notes=(*result.notes, note))

@@ -1,0 +1,1 @@
+"""The user's project: its settings, files, git history and our cache in it."""

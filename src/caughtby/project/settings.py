@@ -1,0 +1,152 @@
+"""Settings: `[tool.caughtby]` in pyproject.toml, each overridden by the flag of the same name."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from caughtby.model.errors import UsageError
+from caughtby.project import layout
+from caughtby.project.files import read_text
+
+
+def _about(text: str, value: str, **limits: Any) -> Meta:
+    return Meta(description=text, title=value, **limits)
+
+
+class Settings(Struct, frozen=True, kw_only=True, rename="kebab", forbid_unknown_fields=True):
+    """Paths are relative to `root`, with forward slashes, or absolute if they lie outside it."""
+
+    root: Path
+
+    source: Annotated[tuple[str, ...], _about("a file or folder to mutate; repeatable", "PATH")] = ()
+    tests: Annotated[tuple[str, ...], _about("a file or folder of tests; repeatable", "PATH")] = ()
+    exclude: Annotated[
+        tuple[str, ...], _about("a file or folder neither to mutate nor to copy; repeatable", "GLOB")
+    ] = ()
+    pythonpath: Annotated[tuple[str, ...], _about("a folder to import from; repeatable", "PATH")] = ()
+    pytest_args: tuple[str, ...] = ()
+
+    jobs: Annotated[int, _about("mutants to run at once (default: all cores)", "N", ge=0, le=1024)] = 0
+    seed: Annotated[int, _about("seed for Hypothesis, test order and hashing", "N", ge=0, lt=2**32)] = 0
+    cache: Annotated[bool, _about("reuse verdicts that nothing has voided", "")] = True
+    isolation: Annotated[
+        Literal["auto", "spawn"], _about("spawn: a fresh pytest for each mutant", "auto|spawn")
+    ] = "auto"
+    timeout: Annotated[float, _about("CPU seconds a test gets beyond 20x its usual", "S", gt=0, le=86400)] = (
+        2.0
+    )
+    memory: Annotated[int, _about("MiB a mutant may use beyond the tests' usual", "MIB", gt=0)] = 2048
+    audit: Annotated[
+        str, _about("re-judge N mutants by a fresh pytest each", "N|all", pattern=r"^([0-9]{1,9}|all)$")
+    ] = "0"
+
+    mutants: Annotated[str, _about("the folder of named mutants", "DIR")] = "mutants"
+    chapter: Annotated[tuple[str, ...], _about("a chapter's name, or a glob; repeatable", "NAME")] = ()
+    require_kinds: Annotated[
+        tuple[str, ...], _about("demand a catcher of one of these kinds; repeatable", "KIND")
+    ] = ()
+    seeds: Annotated[int, _about("prove each claim on N seeds", "N", ge=1, le=1000)] = 1
+
+    operators: Annotated[
+        Literal["all", "mutmut"], _about("mutmut: exactly the mutants of stock mutmut", "all|mutmut")
+    ] = "all"
+    fail_under: Annotated[float, _about("fail if the score is below this percentage", "N", ge=0, le=100)] = (
+        0.0
+    )
+    since: Annotated[str, _about("only what changed since this git ref", "REF")] = ""
+    shard: Annotated[str, _about("run part K of N", "K/N", pattern=r"^([0-9]{1,6}/[0-9]{1,6})?$")] = ""
+    accepted: Annotated[str, _about("mutants accepted as equivalent", "FILE")] = "caughtby-accepted.toml"
+    baseline: Annotated[str, _about("known survivors: fail on new ones only", "FILE")] = ""
+
+    json: Annotated[str, _about("write a Stryker JSON report", "FILE")] = ""
+    html: Annotated[str, _about("write an HTML report", "FILE")] = ""
+    junit: Annotated[str, _about("write a JUnit XML report", "FILE")] = ""
+    markdown: Annotated[str, _about("write a Markdown report", "FILE")] = ""
+
+    def source_files(self) -> list[str]:
+        return layout.source_files(self.root, self.source, self.tests, self.exclude)
+
+
+_PATHS = {
+    "source",
+    "tests",
+    "pythonpath",
+    "mutants",
+    "accepted",
+    "baseline",
+    "json",
+    "html",
+    "junit",
+    "markdown",
+}
+_LISTS = {field.encode_name for field in msgspec.structs.fields(Settings) if field.default == ()}
+_WORDS = {"isolation", "operators", "audit"}
+
+
+def load_settings(flags: Mapping[str, Any], cwd: Path) -> Settings:
+    """Paths in `flags` are relative to `cwd`; those in the file, to the project root."""
+    root = layout.find_root(cwd)
+    file = root / "pyproject.toml"
+    stored = _tidy(_read_table(file), root, root)
+    _convert(stored, root, f"{file}, [tool.caughtby]")
+    return _convert(stored | _tidy(flags, cwd, root), root, "Command line")
+
+
+def _read_table(file: Path) -> dict[str, Any]:
+    if not file.exists():
+        return {}
+    try:
+        table: Any = tomllib.loads(read_text(file))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{file} is not valid TOML: {error}. Correct it.") from None
+    for name in ("tool", "caughtby"):
+        table = {_key(key): value for key, value in table.items()}.get(name, {})
+        if not isinstance(table, dict):
+            raise UsageError(f"{file}: write the settings under one [tool.caughtby] heading.")
+    if len(set(map(_key, table))) < len(table):
+        raise UsageError(f"{file}: [tool.caughtby] has a setting twice, in two spellings. Remove one.")
+    return dict(table)
+
+
+def _key(name: str) -> str:
+    return name.strip().lower().replace("_", "-")
+
+
+def _tidy(values: Mapping[str, Any], base: Path, root: Path) -> dict[str, Any]:
+    def tidy(key: str, value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [tidy(key, item) for item in value]
+        if key in _WORDS:
+            return str(value).strip().lower()
+        if not isinstance(value, str) or key == "pytest-args":
+            return value
+        value = value.strip()
+        if key in _PATHS and value:
+            path = Path(os.path.abspath(base / value.replace("\\", "/")))
+            inside = next(
+                (spelling for spelling in (path, path.resolve()) if spelling.is_relative_to(root)), None
+            )
+            return (inside.relative_to(root) if inside else path).as_posix()
+        return value
+
+    named = {_key(name): value for name, value in values.items()}
+    return {
+        key: tidy(key, [value] if key in _LISTS and isinstance(value, str) else value)
+        for key, value in named.items()
+    }
+
+
+def _convert(values: dict[str, Any], root: Path, where: str) -> Settings:
+    known = [name for name in Settings.__struct_encode_fields__ if name != "root"]
+    for name in values.keys() - known:
+        raise UsageError(f"{where}: there is no setting {name!r}. Choose from: {', '.join(known)}.")
+    try:
+        return msgspec.convert(values | {"root": root}, Settings, strict=False)
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).rpartition(" - at `$.")
+        raise UsageError(f"{where}: bad value for {place.rstrip('`')}: {problem}. Correct it.") from None
