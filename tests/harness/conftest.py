@@ -14,6 +14,7 @@ settings.load_profile("harness")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "numeric: needs numpy or torch, so tox runs it with the T5 tests")
+    config.addinivalue_line("markers", "versions: depends on the versions of Python, pytest or Hypothesis")
 
 
 class Project:
