@@ -1,5 +1,6 @@
 """What authors do without caughtby: for each mutant, copy the project, apply the patch and start pytest."""
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -9,14 +10,14 @@ from pathlib import Path
 
 from measure import environment
 
-from caughtby.engine.workspace import copy_project
+_CACHES = shutil.ignore_patterns("__pycache__", ".caughtby", ".hypothesis", ".pytest_cache")
 
 
 def failing_tests(project: Path, patch: Path | None, pytest_args: Sequence[str]) -> set[str]:
     """Every test runs, as claims need. Hypothesis is seeded and does not shrink, as in caughtby."""
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "project")
-        copy_project(project, copy)
+        shutil.copytree(project, copy, symlinks=True, ignore=_CACHES)
         if patch:
             subprocess.run(["git", "apply", str(patch)], cwd=copy, check=True)
         (copy / "no_shrinking.py").write_text(

@@ -1,8 +1,10 @@
 """Times a command, and weighs it with all the processes that it starts."""
 
 import os
+import resource
 import subprocess
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +15,12 @@ import psutil
 @dataclass(frozen=True)
 class Measurement:
     seconds: float
+    cpu_seconds: float  # of the command and of every process below it that was waited for
     peak_mib: float  # 0 unless weighed
+
+
+class CommandFailed(SystemExit):
+    """Ends the script with the command's last output, unless it is caught."""
 
 
 def environment() -> dict[str, str]:
@@ -24,23 +31,37 @@ def environment() -> dict[str, str]:
 
 
 def measure(
-    command: list[str], cwd: Path, *, weigh: bool = False, allowed: tuple[int, ...] = (0,)
+    command: list[str],
+    cwd: Path,
+    *,
+    weigh: bool = False,
+    allowed: tuple[int, ...] = (0,),
+    variables: Mapping[str, str] | None = None,
+    logs: tuple[Path, Path] | None = None,
 ) -> Measurement:
-    """Weighing sums proportional set sizes, so shared pages count once. It spoils the time."""
-    log, peak, started = cwd.parent / "output.log", 0, time.perf_counter()
-    with log.open("wb") as output:
+    """Run a command, with its stdout and stderr in `logs`. Raises CommandFailed on an exit code not allowed.
+
+    Weighing sums proportional set sizes, so shared pages count once. It spoils the time.
+    """
+    stdout, stderr = logs or (cwd.parent / "stdout.log", cwd.parent / "stderr.log")
+    peak, started, cpu_before = 0, time.perf_counter(), _children_cpu_seconds()
+    with stdout.open("wb") as output, stderr.open("wb") as errors:
         process = subprocess.Popen(
-            command, cwd=cwd, env=environment(), stdout=output, stderr=subprocess.STDOUT
+            command, cwd=cwd, env={**environment(), **(variables or {})}, stdout=output, stderr=errors
         )
         while weigh and process.poll() is None:
             peak = max(peak, _weight(process.pid))
             time.sleep(0.1)
         code = process.wait()
     if code not in allowed:
-        raise SystemExit(
-            f"{' '.join(command)} exited with {code}:\n{log.read_text(errors='replace')[-3000:]}"
-        )
-    return Measurement(time.perf_counter() - started, peak / 2**20)
+        said = "".join(log.read_text(errors="replace")[-2000:] for log in (stdout, stderr))
+        raise CommandFailed(f"{' '.join(command)} exited with {code}:\n{said}")
+    return Measurement(time.perf_counter() - started, _children_cpu_seconds() - cpu_before, peak / 2**20)
+
+
+def _children_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def _weight(pid: int) -> int:

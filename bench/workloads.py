@@ -1,13 +1,13 @@
 """The projects that the benchmarks run on. They are downloaded on first use, never committed."""
 
+import os
+import shutil
 import subprocess
 import sys
 import tarfile
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-
-from caughtby.engine.workspace import copy_project
-from caughtby.project.files import scratch_folder
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 
@@ -39,6 +39,28 @@ _NATSORT_LOCALE_TESTS = {
 }
 
 
+def cache_folder() -> Path:
+    """Where downloads and environments are kept between runs. $CAUGHTBY_BENCH_CACHE moves it."""
+    default = Path(tempfile.gettempdir(), f"caughtby-bench-{os.getuid()}")
+    folder = Path(os.environ.get("CAUGHTBY_BENCH_CACHE") or default).resolve()
+    if any((parent / ".git").exists() for parent in (folder, *folder.parents)):
+        raise SystemExit(f"{folder} lies in a git repository. Set CAUGHTBY_BENCH_CACHE to another folder.")
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if folder.stat().st_uid != os.getuid():
+        raise SystemExit(f"{folder} belongs to another user. Set CAUGHTBY_BENCH_CACHE to another folder.")
+    return folder
+
+
+def copy_repository(target: Path) -> Path:
+    """Copy the files of this repository that git does not ignore, as they are now."""
+    command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    for name in os.fsdecode(subprocess.check_output(command, cwd=REPOSITORY)).split("\0"):
+        if (REPOSITORY / name).is_file():  # git also lists files that were deleted since the last commit
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(REPOSITORY / name, target / name)
+    return target
+
+
 @dataclass(frozen=True)
 class Workload:
     release: str  # on PyPI; empty for this repository
@@ -47,13 +69,14 @@ class Workload:
     tests: tuple[str, ...] = ("tests",)
     pytest_args: tuple[str, ...] = ()
     torch: bool = False
+    requirements: tuple[str, ...] = ()  # what its tests need, if it gets an environment of its own
+    options: tuple[str, ...] = ()  # for caughtby
 
     def unpack(self, parent: Path) -> Path:
         """A new copy of the project, with no caches."""
         if not self.release:
-            copy_project(REPOSITORY, parent / "caughtby")
-            return parent / "caughtby"
-        downloads = scratch_folder(REPOSITORY) / "downloads" / self.release
+            return copy_repository(parent / "caughtby")
+        downloads = cache_folder() / "downloads" / self.release
         if not any(downloads.glob("*.tar.gz")):
             pip = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--dest", str(downloads)]
             subprocess.run([*pip, "--no-binary", self.release.partition("==")[0], self.release], check=True)
@@ -61,10 +84,10 @@ class Workload:
             archive.extractall(parent, filter="data")
             return parent / Path(archive.getnames()[0]).parts[0]
 
-    def command(self, *args: str) -> list[str]:
+    def command(self, *args: str, python: str = sys.executable) -> list[str]:
         """The caughtby command line, with `args` after the program's name."""
         paths = [f"--source={path}" for path in self.source] + [f"--tests={path}" for path in self.tests]
-        return [sys.executable, "-P", "-m", "caughtby", *args, *paths, "--", *self.pytest_args]
+        return [python, "-P", "-m", "caughtby", *args, *self.options, *paths, "--", *self.pytest_args]
 
 
 WORKLOADS = {
@@ -96,7 +119,7 @@ WORKLOADS = {
     "impl": Workload("", "impl", ("impl",), ("tests/t5",), torch=True),
 }
 
-# Other styles of project, for the audit.
+# Other styles of project, for audit.py.
 OTHER_PROJECTS = {
     "inflection": Workload("inflection==0.5.1", "inflection", ("inflection",), ()),
     "parse": Workload("parse==1.20.2", "parse.py", ("parse.py",)),
