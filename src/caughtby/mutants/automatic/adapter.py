@@ -1,24 +1,18 @@
 """The only module that uses mutmut, which has no public API: written against the pinned release.
 
-Its operators and its pragma reader run as they are. Importing its package would cost more than all the rest
-of generation, so those two modules are loaded on their own, without its configuration or libcst's matchers.
+Its operators and its pragma reader run as they are. Neither reads its configuration.
 """
 
-import builtins
-import sys
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
-from importlib.machinery import SourceFileLoader
-from importlib.util import find_spec
-from pathlib import Path
-from types import ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
 import libcst as cst
 from libcst.metadata import CodeRange
+from mutmut.mutation import mutators, pragma_handling
 
 from caughtby.model.errors import UsageError
 from caughtby.model.mutant import SourceFile
@@ -78,7 +72,6 @@ _Operator = Callable[[Any], Iterable[cst.CSTNode]]
 
 @cache
 def _operators(kind: type) -> list[tuple[str, _Operator]]:
-    mutators = _load("mutators")
     # mutmut offers these two every node, and they turn down all but a few kinds.
     narrowed = {
         "keyword": tuple(mutators._keyword_mapping),
@@ -108,25 +101,24 @@ class Pragmas:
         self._parts: list[int] = []  # the sites that start on a protected line
         if not tree.has_pragmas:
             return
-        handling = _load("pragma_handling")
-        reader = handling.PragmaVisitor(tree.file.path)
+        reader: Any = pragma_handling.PragmaVisitor(tree.file.path)
         reader.get_metadata = self._position
         try:
             for site in tree.sites:
                 if visit := vars(type(reader)).get(f"visit_{type(site.node).__name__}"):
                     visit(reader, site.node)
             reader.leave_Module(tree.sites[0].node)
-        except handling.PragmaParseError as error:
+        except pragma_handling.PragmaParseError as error:
             raise UsageError(f"{' '.join(str(error).split())}. Correct the pragma.") from None
         self._lines = reader.no_mutate_lines | reader.ignore_node_lines
         # mutmut overlooks a `block` above the file's first statement.
         header = tree.sites[0].node.header
-        self.whole_file = any(handling._parse_pragma_token(line.comment) == "block" for line in header)
+        self.whole_file = any(pragma_handling._parse_pragma_token(line.comment) == "block" for line in header)
         self._parts = [site.index for site in tree.sites if tree.lines(site)[0] in self._lines]
 
         def is_protected(site: Site) -> bool:
             if isinstance(site.node, cst.Decorator):  # mutmut never mutates one, so has no rule for it
-                marked = handling._parse_pragma_token(site.node.trailing_whitespace.comment)
+                marked = pragma_handling._parse_pragma_token(site.node.trailing_whitespace.comment)
                 return bool(marked) or tree.lines(site.parent)[0] in self._lines
             is_definition = isinstance(site.node, cst.FunctionDef | cst.ClassDef)
             return is_definition and tree.lines(site)[0] in reader.ignore_node_lines
@@ -148,55 +140,3 @@ class Pragmas:
     def _position(self, _provider: object, node: cst.CSTNode) -> CodeRange:
         lines = self._tree.lines(self._tree.site(node))
         return CodeRange((lines[0], 0), (lines[-1], 0))
-
-
-class _Pattern:
-    """As much of `libcst.matchers` as mutmut's operators use."""
-
-    def __init__(self, *kinds: type, **parts: object) -> None:
-        self.kinds = kinds
-        self.parts = parts
-
-    def __or__(self, other: "_Pattern") -> "_Pattern":
-        return _Pattern(*self.kinds, *other.kinds)
-
-
-def _matches(node: object, pattern: object) -> bool:
-    if not isinstance(pattern, _Pattern):
-        return pattern is None or node == pattern
-    if type(node) not in pattern.kinds:
-        return False
-    return all(_matches(getattr(node, name), part) for name, part in pattern.parts.items())
-
-
-class _Matchers:
-    matches = staticmethod(_matches)
-    DoNotCare = type(None)
-
-    def __getattr__(self, name: str) -> Callable[..., _Pattern]:
-        kind = getattr(cst, name)
-
-        def pattern(value: object = None, **parts: object) -> _Pattern:
-            return _Pattern(kind, **parts) if value is None else _Pattern(kind, value=value, **parts)
-
-        setattr(self, name, pattern)
-        return pattern
-
-
-@cache
-def _load(name: str) -> Any:
-    stand_ins = {
-        "libcst.matchers": SimpleNamespace(matchers=_Matchers()),
-        "mutmut.configuration": SimpleNamespace(config=None),
-    }
-
-    def import_module(wanted: str, *details: Any) -> object:
-        return stand_ins.get(wanted) or __import__(wanted, *details)
-
-    package = find_spec("mutmut")
-    assert package and package.origin
-    module = sys.modules[f"{__name__}.{name}"] = ModuleType(f"{__name__}.{name}")  # dataclasses look it up
-    vars(module)["__builtins__"] = vars(builtins) | {"__import__": import_module}
-    path = Path(package.origin).parent / "mutation" / f"{name}.py"
-    SourceFileLoader(module.__name__, str(path)).exec_module(module)
-    return module
