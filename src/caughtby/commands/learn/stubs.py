@@ -9,6 +9,7 @@ import libcst as cst
 
 from caughtby.model.errors import UsageError
 from caughtby.model.mutant import SourceFile
+from caughtby.mutants.automatic.syntax import parse_module
 from caughtby.mutants.named.course import SOLUTION_MARKER
 from caughtby.mutants.named.edits import parse
 
@@ -20,7 +21,7 @@ def stub(file: SourceFile, used_elsewhere: Collection[str] = ()) -> str:
     """Markers say what the solution is. Without any, it is every function body and every private helper."""
     if SOLUTION_MARKER.search(file.text):
         return _stub_marked(file)
-    return _without_helpers(_stub_bodies(file.text), used_elsewhere)
+    return _without_helpers(_stub_bodies(file), used_elsewhere)
 
 
 def names_used(tree: ast.AST) -> set[str]:
@@ -35,8 +36,8 @@ def names_used(tree: ast.AST) -> set[str]:
     return names
 
 
-def _stub_bodies(text: str) -> str:
-    return cst.parse_module(text).visit(_Stubber()).code
+def _stub_bodies(file: SourceFile) -> str:
+    return parse_module(file).visit(_Stubber()).code
 
 
 class _Stubber(cst.CSTTransformer):
@@ -154,7 +155,7 @@ def _stub_definitions(path: str, begin: int, lines: list[str]) -> str:
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
             names = [name.id for target in targets for name in ast.walk(target) if isinstance(name, ast.Name)]
             kept += parse("\n".join(f"{name} = NotImplemented" for name in names)).body
-    return _stub_bodies(ast.unparse(ast.Module(kept, [])) or "pass")
+    return _stub_bodies(SourceFile(path, ast.unparse(ast.Module(kept, [])) or "pass"))
 
 
 def _regions(path: str, lines: list[str]) -> Iterator[tuple[int, int]]:

@@ -174,7 +174,7 @@ def transpose(tree: Tree, node: cst.Call | cst.Attribute) -> Replacements:
 def _is_read(tree: Tree, node: cst.Attribute) -> bool:
     holder = tree.site(node).parent.node
     return getattr(holder, "target", None) is not node and not isinstance(
-        holder, cst.ImportAlias | cst.ImportFrom
+        holder, cst.ImportAlias | cst.ImportFrom | cst.LazyImportFrom
     )
 
 

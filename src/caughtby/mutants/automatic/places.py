@@ -46,7 +46,8 @@ def skipped_by_mutmut(tree: Tree) -> bytearray:
             case cst.ClassDef(bases=bases):
                 return any(_spelling(base.value) in protocols for base in bases)
             case cst.ImportAlias() | cst.ImportStar():
-                protocols.update(typing_spellings(site, "Protocol"))
+                if type(site.parent.node) in (cst.Import, cst.ImportFrom):  # mutmut overlooks lazy ones
+                    protocols.update(typing_spellings(site, "Protocol"))
                 return False
         return True
 
@@ -76,16 +77,16 @@ def _spelling(base: cst.BaseExpression) -> str:
 def typing_spellings(site: Site, member: str) -> list[str]:
     """The names that an imported name, if the site is one, gives to `typing.<member>`."""
     imported, statement = site.node, site.parent.node
-    if type(statement) not in (cst.Import, cst.ImportFrom):
+    if type(statement) not in (cst.Import, cst.ImportFrom, cst.LazyImport, cst.LazyImportFrom):
         return []
     from_typing = (
-        isinstance(statement, cst.ImportFrom)
+        isinstance(statement, cst.ImportFrom | cst.LazyImportFrom)
         and not statement.relative
         and is_name(statement.module, *_TYPING)
     )
     if not isinstance(imported, cst.ImportAlias):
         return [member] if from_typing and isinstance(imported, cst.ImportStar) else []
     name = last_name(imported.asname.name if imported.asname else imported.name)
-    if isinstance(statement, cst.Import) and is_name(imported.name, *_TYPING):
+    if isinstance(statement, cst.Import | cst.LazyImport) and is_name(imported.name, *_TYPING):
         return [f"{name}.{member}"]
     return [name] if from_typing and is_name(imported.name, member) else []

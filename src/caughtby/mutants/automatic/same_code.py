@@ -60,7 +60,8 @@ class Compiler:
             return self._compile(self._whole(change.site), change)
         expression = self._expression(change)
         finding = self._compile(expression, change) if expression else Finding(repeats=self._is_twin(change))
-        return finding._replace(repeats=True) if self._is_dead(change) else finding
+        repeats = finding.repeats or self._is_dead(change) or _cancels_a_not(change)
+        return Finding(finding.broken, repeats)
 
     def _reaches_out(self, change: Change) -> bool:
         """Can it alter a jump, a scope or a pattern, which only the whole function shows?"""
@@ -142,6 +143,17 @@ class Compiler:
         return Finding(repeats=repeats)
 
 
+def _cancels_a_not(change: Change) -> bool:
+    """`not a not in b` repeats dropping the `not` of `not a in b`. From 3.14 on, its code differs."""
+    if change.operator != "keyword" or not isinstance(change.site.node, cst.BaseCompOp):
+        return False
+    comparison = change.site.parent.parent
+    match comparison.parent.node:
+        case cst.UnaryOperation(operator=cst.Not()):
+            return len(comparison.node.comparisons) == 1
+    return False
+
+
 @cache
 def _is_expression(kind: type) -> bool:
     return issubclass(kind, cst.BaseExpression) and kind is not cst.StarredElement
@@ -153,14 +165,25 @@ def _compiled(unit: _Unit, text: str) -> object:
 
 
 def _essence(code: CodeType) -> object:
-    """What the code does, without where it stood. marshal tells 1 from 1.0 and 0.0 from -0.0."""
+    """What the code does, without where it stood."""
     values: Iterable[Any] = code.co_consts
     if len(code.co_consts) <= 256:  # so one byte names a constant; folding leaves unused ones behind
         loads = compress(code.co_code[1::2], code.co_code[::2].translate(_LOADS_A_CONSTANT))
         values = [code.co_consts[index] for index in loads]
-    constants = [_essence(value) if type(value) is CodeType else marshal.dumps(value, 2) for value in values]
     names = code.co_names, code.co_varnames, code.co_cellvars, code.co_freevars
-    return code.co_code, code.co_exceptiontable, code.co_flags, names, *constants
+    return code.co_code, code.co_exceptiontable, code.co_flags, names, *map(_constant, values)
+
+
+def _constant(value: Any) -> object:
+    """Equal only for the same constant: `==` takes 1 for 1.0 and 0.0 for -0.0, and marshal does not."""
+    if type(value) is CodeType:
+        return _essence(value)
+    if type(value) is slice:  # a constant from Python 3.14 on
+        return slice, _constant((value.start, value.stop, value.step))
+    if type(value) is tuple:
+        return tuple, *map(_constant, value)
+    # Later formats hold slices, but their bytes depend on which objects happen to be shared.
+    return marshal.dumps(value, 2)
 
 
 def _lines_with_code(code: CodeType) -> Iterator[int | None]:

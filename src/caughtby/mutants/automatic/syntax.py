@@ -1,13 +1,15 @@
 """A source file's syntax tree, with the place of every node, found in one pass."""
 
 import ast
+import io
 import sys
+import tokenize
 import warnings
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -118,13 +120,7 @@ class Tree(Layout):
         self.file = file
         self.text = file.text
         self.code = _compile(file)
-        try:
-            module = cst.parse_module(file.text)
-        except (cst.ParserSyntaxError, cst.CSTValidationError) as error:
-            raise UsageError(
-                f"mutmut's parser cannot read {file.path}: {' '.join(str(error).split())[:300]} "
-                "Reword that code or exclude the file."
-            ) from None
+        module = parse_module(file)
         self.has_pragmas = "no mutate" in file.text
         super().__init__(module, module.default_indent, with_spaces=self.has_pragmas)
         self.offsets = _offsets(self.tokens, file.text)
@@ -210,6 +206,29 @@ def reading(file: SourceFile) -> Iterator[Tree]:
         ) from None
     finally:
         sys.setrecursionlimit(limit)
+
+
+def parse_module(file: SourceFile) -> cst.Module:
+    """The tree of a file that Python accepts. libcst, which mutmut parses with, may still not."""
+    try:
+        return cst.parse_module(file.text)
+    except (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError) as error:
+        line = _adjacent_templates(file.text) if isinstance(error, cst.CSTLogicError) else None
+        why = f"line {line} has t-strings side by side; put + between them." if line else str(error)
+        raise UsageError(
+            f"mutmut's parser cannot read {file.path}: {' '.join(why.split())[:300]} "
+            "Reword that code or exclude the file."
+        ) from None
+
+
+def _adjacent_templates(text: str) -> int | None:
+    """The line of the first `t"a" t"b"`, of which libcst says only "Logic error!"."""
+    tokens = tokenize.generate_tokens(io.StringIO(text).readline)
+    code = (token for token in tokens if token.type not in (tokenize.NL, tokenize.COMMENT))
+    for one, other in pairwise(code):
+        if (tokenize.tok_name[one.type], tokenize.tok_name[other.type]) == ("TSTRING_END", "TSTRING_START"):
+            return one.start[0]
+    return None
 
 
 def last_name(node: object) -> str:

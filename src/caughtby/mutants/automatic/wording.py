@@ -11,6 +11,7 @@ _LOGGER = re.compile(r"(^|_)log$|logg(er|ing)$", re.IGNORECASE)
 # What a value may pass through on its way into a message, with no other effect.
 _CARRIERS = {
     *(cst.ConcatenatedString, cst.FormattedString, cst.FormattedStringExpression),
+    *(cst.TemplatedString, cst.TemplatedStringExpression),
     *(cst.BinaryOperation, cst.UnaryOperation, cst.IfExp, cst.Tuple, cst.Element),
 }
 

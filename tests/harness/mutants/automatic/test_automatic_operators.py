@@ -12,6 +12,8 @@ from caughtby.model.errors import UsageError
 from caughtby.model.mutant import SourceFile
 from caughtby.mutants.automatic.selection import select
 
+pytestmark = pytest.mark.versions
+
 
 def mutants(text, *, stock_only=False, encoding="utf-8"):
     """Each record with its mutated text."""

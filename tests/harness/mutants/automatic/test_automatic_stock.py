@@ -15,6 +15,8 @@ from caughtby.model.mutant import SourceFile
 from caughtby.mutants.automatic.adapter import stock_names
 from caughtby.mutants.automatic.selection import select
 
+pytestmark = pytest.mark.versions
+
 OPERATORS = r'''
 def numbers(a=1, b=2.5, c=-1, d=(3), e="s", *, f=True, g=abs(-4)):
     "a docstring in single quotes"
