@@ -2,12 +2,16 @@
 PYTHON ?= python3
 TOX := .venv/bin/tox
 
-.PHONY: check test
+.PHONY: check test versions
 check: $(TOX)
-	$(TOX) -q run -e check
+	$(TOX) -q run -e check -- $(ARGS)
 
 test: $(TOX)
 	$(TOX) -q run -e lint,t5,harness
+
+versions: $(TOX)
+	.ci/pythons 3.11 3.14 3.15
+	PATH="$(CURDIR)/.tox/pythons/bin:$$PATH" $(TOX) -q run -e lowest,pinned,newest $(if $(ARGS),-- $(ARGS))
 
 $(TOX): constraints.txt
 	$(PYTHON) -m venv .venv
