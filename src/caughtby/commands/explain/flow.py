@@ -20,6 +20,7 @@ from caughtby.model.outcome import Case, Failure, Outcome, Run, Verdict
 from caughtby.mutants.named.load import load_named, select
 from caughtby.project.settings import Settings
 from caughtby.project.store import Store
+from caughtby.worker.command_plugin import plugin_arguments, raise_if_refused
 
 DEFAULT_BUDGET = 10.0
 _PLUGIN = "caughtby.commands.explain.worker.plugin"
@@ -146,6 +147,7 @@ def _record(engine: Engine, settings: Settings, run: Run, survivors: Sequence[Mu
     )
     tests = tuple(case.id for case in run.tests if case.id in chosen)
     [result] = engine.run_errands([_errand(order, tests, 60)], "Recording the tests' calls")
+    raise_if_refused(answer.parent)
     return "" if answer.exists() else f"The tests' calls could not be recorded: {_complaint(result)}"
 
 
@@ -159,9 +161,8 @@ def _quickest(cases: list[Case], seconds: float, *, at_least_one: bool = True) -
 
 
 def _errand(order: RecordOrder | SearchOrder, tests: tuple[str, ...], seconds: float) -> Errand:
-    file = Path(order.answer).with_suffix(".order")
-    file.write_bytes(msgspec.json.encode(order))
-    return Errand(tests=tests, args=("-p", _PLUGIN, f"--caughtby-order={file}"), extra_seconds=seconds)
+    args = plugin_arguments(_PLUGIN, order, Path(order.answer).with_suffix(".order"))
+    return Errand(tests=tests, args=args, extra_seconds=seconds)
 
 
 def _read(answer: Path) -> Search:

@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from importlib.machinery import ModuleSpec
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -18,18 +17,23 @@ import pytest
 from caughtby.commands.learn.calls import Call, Recording, Request
 from caughtby.commands.learn.values import Flattened, fingerprint, show
 from caughtby.engine.worker.loading import around_imports
+from caughtby.worker.command_plugin import accept_request, add_request_option
+from caughtby.worker.compat import inspection
 
 _MAX_CALLS = 200  # of one function in one test: that many from the test, and as many from other functions
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--caughtby-learn", help="a file that says what to record, and where")
+    add_request_option(parser)
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    request = Path(early_config.known_args_namespace.caughtby_learn).read_bytes()
-    early_config.pluginmanager.register(_Recorder(msgspec.json.decode(request, type=Request)))
+def pytest_load_initial_conftests(
+    early_config: pytest.Config, parser: pytest.Parser, args: list[str]
+) -> None:
+    """This early, as a conftest.py may import the chapter."""
+    request = accept_request(parser.parse_known_args(args).caughtby_request, Request)
+    early_config.pluginmanager.register(_Recorder(request))
 
 
 class _Recorder:
@@ -64,7 +68,7 @@ class _Recorder:
     @contextmanager
     def _past_failures(self, item: pytest.Item) -> Iterator[None]:
         """One failing example would leave too little to tell two similar mistakes apart."""
-        handle = getattr(getattr(item, "obj", None), "hypothesis", None)
+        handle = getattr(item.function, "hypothesis", None) if isinstance(item, pytest.Function) else None
         if handle is None or not self._request.thorough:
             yield
             return
@@ -108,7 +112,7 @@ class _Recorder:
         if not callable(original) or isinstance(original, type):
             return original
         try:
-            signature = inspect.signature(original)
+            signature = inspection.signature(original)
         except (TypeError, ValueError):
             return original
 

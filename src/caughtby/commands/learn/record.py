@@ -17,6 +17,9 @@ from caughtby.mutants.named.course import named_functions
 from caughtby.mutants.named.edits import NOT_PYTHON, parse
 from caughtby.project.files import read_source
 from caughtby.project.settings import Settings
+from caughtby.worker.command_plugin import plugin_arguments, raise_if_refused
+
+_PLUGIN = "caughtby.commands.learn.plugin"
 
 
 class Recorder:
@@ -40,13 +43,13 @@ class Recorder:
             errands = []
             for (edits, _, _), output in zip(new, outputs, strict=True):
                 output.touch()
-                request = output.with_suffix(".json")
-                request.write_bytes(msgspec.json.encode(Request(self.functions, str(output), thorough)))
+                request = Request(self.functions, str(output), thorough)
                 errand = errand_for(
-                    cases, edits, "-p", "caughtby.commands.learn.plugin", f"--caughtby-learn={request}"
+                    cases, edits, *plugin_arguments(_PLUGIN, request, output.with_suffix(".json"))
                 )
                 errands.append(msgspec.structs.replace(errand, extra_seconds=5))
             self._engine.run_errands(errands, "Looking for the pitfall")
+            raise_if_refused(Path(folder))
             for key, output in zip(new, outputs, strict=True):
                 self._known[key] = {recording.test: recording for recording in _read(output)}
         return [self._known[key] for key in keys]

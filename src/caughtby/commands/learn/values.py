@@ -12,9 +12,13 @@ from numbers import Integral, Real
 from pathlib import PurePath
 from typing import Any
 
+import pytest
+
 from caughtby.commands.learn.calls import Leaf
+from caughtby.worker.compat.inspection import is_template
 
 _MAX_DEPTH, _MAX_ITEMS, _MAX_FLOATS, _MAX_SHOWN = 6, 1000, 1000, 70
+_TEST_TOOLS = ("hypothesis", pytest.FixtureRequest.__module__.partition(".")[0])
 
 
 def fingerprint(data: object) -> str:
@@ -64,6 +68,9 @@ class Flattened:
             self.add(sorted(value, key=repr), depth)
         elif isinstance(value, Mapping):
             self.add(sorted(value.items(), key=lambda item: repr(item[0])), depth)
+        elif is_template(value):
+            fields = [(field.value, field.conversion, field.format_spec) for field in value.interpolations]
+            self.add(("t-string", value.strings, fields), depth)
         elif _is_array(value):
             self._add_array(value)
         else:
@@ -108,7 +115,7 @@ class Flattened:
             self.add(value.bit_generator.state, depth)
         elif hasattr(kind, "get_state"):
             self.add(value.get_state(), depth)
-        elif not self._is_own(value) and not kind.__module__.startswith(("hypothesis", "_pytest")):
+        elif not self._is_own(value) and not kind.__module__.startswith(_TEST_TOOLS):
             self.add(getattr(value, "__dict__", None), depth)
 
 

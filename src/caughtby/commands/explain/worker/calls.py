@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from caughtby.commands.explain.worker.spelling import Speller, Unspellable
+from caughtby.worker.compat.inspection import signature
 
 _OPERATORS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "add": "+", "sub": "-"}
 _OPERATORS |= {"mul": "*", "truediv": "/", "matmul": "@", "and": "&", "or": "|"}
@@ -61,7 +62,7 @@ def members(kind: type) -> Iterator[tuple[str, str, Any]]:
 
 
 def parameters_of(function: Any, *, bound: bool) -> list[inspect.Parameter]:
-    parameters = list(inspect.signature(function, follow_wrapped=False).parameters.values())
+    parameters = list(signature(function, follow_wrapped=False).parameters.values())
     return parameters[bound and bool(parameters) and parameters[0].kind != inspect.Parameter.VAR_POSITIONAL :]
 
 

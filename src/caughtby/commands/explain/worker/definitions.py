@@ -36,9 +36,11 @@ def copy_definition(value: Any, spell: Callable[[object], str]) -> Definition | 
     match tree.body:
         case [ast.FunctionDef(decorator_list=[ast.Name("staticmethod")]) as function]:
             function.decorator_list = []
-    around = vars(sys.modules[value.__module__]) | _closure(value)
-    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
-    outside = {name: spell(around[name]) for name in sorted(used & around.keys() - bound_names(tree))}
+    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)} - bound_names(tree)
+    module, closure = sys.modules[value.__module__], _closure(value)
+    # Unlike the module's dictionary, getattr carries out a lazy import.
+    around = {name: getattr(module, name) for name in used & vars(module).keys()} | closure
+    outside = {name: spell(around[name]) for name in sorted(used & around.keys())}
     [copy] = ast.parse(substitute(ast.unparse(tree), outside)).body
     definition = copy.value if isinstance(copy, ast.Expr) else copy
     return definition if isinstance(definition, Definition) else None

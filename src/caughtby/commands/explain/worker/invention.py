@@ -10,6 +10,7 @@ from caughtby.commands.explain.records import Recording, Seed, Step
 from caughtby.commands.explain.worker.calls import PAIRED, CallWriter, members, parameters_of, sample_for
 from caughtby.commands.explain.worker.project import Project
 from caughtby.commands.explain.worker.spelling import Speller
+from caughtby.worker.compat.inspection import signature
 
 
 def kind_of(value: object) -> str:
@@ -47,7 +48,7 @@ class Inventor:
         key = _kind_of_instances(kind)
         made = (seed.steps[0] for seed in recording.seeds if seed.steps[0].kind == key)
         constructor = next(made, None) or self._step(
-            kind.__name__, kind, list(inspect.signature(kind).parameters.values()), key
+            kind.__name__, kind, list(signature(kind).parameters.values()), key
         )
         seen = set()
         for name, role, function in members(kind):

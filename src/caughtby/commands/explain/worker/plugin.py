@@ -9,15 +9,15 @@ import pytest
 
 from caughtby.commands.explain.records import RecordOrder, SearchOrder
 from caughtby.project.files import write_atomically
+from caughtby.worker.command_plugin import accept_request, add_request_option
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--caughtby-order")
+    add_request_option(parser)
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    data = Path(config.getoption("caughtby_order")).read_bytes()
-    order = msgspec.json.decode(data, type=RecordOrder | SearchOrder)
+    order = accept_request(config.getoption("caughtby_request"), RecordOrder | SearchOrder)
     tree = str(config.invocation_params.dir) + os.sep
     config.pluginmanager.register(
         _Recording(order, tree) if isinstance(order, RecordOrder) else _Searching(order, tree)

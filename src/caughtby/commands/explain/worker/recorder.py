@@ -24,7 +24,7 @@ from caughtby.commands.explain.records import Recording, RecordOrder, Seed, Step
 from caughtby.commands.explain.worker.calls import PAIRED, Call, CallWriter, members, parameters_of
 from caughtby.commands.explain.worker.invention import Inventor, kind_of
 from caughtby.commands.explain.worker.project import Project
-from caughtby.commands.explain.worker.spelling import Speller, Unspellable
+from caughtby.commands.explain.worker.spelling import Speller, Unspellable, is_a
 
 _MOST_CALLS = 400  # looked at in one test
 _MOST_STEPS = 60
@@ -197,8 +197,7 @@ class Recorder:
             return self._objects[id(value)][1]
         if self._project.home(type(value)) and _has_identity(value):
             for holder, name in reversed(list(self._objects.values())[-50:]):
-                attributes = getattr(holder, "__dict__", {})
-                for attribute, held in (*attributes.items(), *attributes.get("_modules", {}).items()):
+                for attribute, held in _attributes(holder):
                     if held is value and not attribute.startswith("_"):
                         return f"{name}.{attribute}"
         return ""
@@ -229,6 +228,13 @@ class Recorder:
         if isinstance(value, FunctionType):
             self._functions[value.__code__].append(value)
         return name
+
+
+def _attributes(holder: Any) -> Iterator[tuple[str, object]]:
+    yield from getattr(holder, "__dict__", {}).items()
+    if is_a(holder, "torch.nn", "Module"):
+        with suppress(AttributeError):  # its __init__ has yet to call Module's
+            yield from holder.named_children()
 
 
 def _is_helper_method(frame: FrameType) -> bool:

@@ -6,7 +6,10 @@ import dataclasses
 import enum
 import functools
 import inspect
+import io
 import math
+import operator
+import os
 import pathlib
 import random
 import sys
@@ -19,11 +22,18 @@ from caughtby.commands.explain.names import free_name, names_in, substitute
 from caughtby.commands.explain.records import Preamble
 from caughtby.commands.explain.worker.definitions import copy_definition
 from caughtby.commands.explain.worker.project import Project
+from caughtby.worker.compat.inspection import is_template
 
 MAX_ITEMS = 2000
 MAX_LENGTH = 40_000
 _ALIASES = {"numpy": "np"}
-_PUBLIC_MODULES = {"_operator": "operator", "_functools": "functools", "_io": "io", "posixpath": "os.path"}
+# By the module in which their members say that they are defined.
+_PUBLIC_MODULES = {
+    operator.add.__module__: "operator",
+    functools.reduce.__module__: "functools",
+    io.StringIO.__module__: "io",
+    os.path.join.__module__: "os.path",
+}
 
 
 class Unspellable(Exception):
@@ -182,6 +192,10 @@ class Speller:
                 f.name: getattr(value, f.name) for f in fields if getattr(value, f.name) is not f.default
             }
             return self._call(kind, (), given)
+        if is_template(value):
+            return self._call(kind, value, {})
+        if is_a(value, "string.templatelib", "Interpolation"):
+            return self._call(kind, (value.value, value.expression, value.conversion, value.format_spec), {})
         if kind is functools.partial:
             return self._call(kind, (value.func, *value.args), value.keywords)
         if kind.__name__ in ("list_iterator", "tuple_iterator"):

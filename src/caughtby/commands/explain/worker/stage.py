@@ -1,7 +1,6 @@
 """Runs scenarios in a twin: to see what the original does, and whether another version does the same."""
 
 import ast
-import dis
 import inspect
 import sys
 from collections.abc import AsyncIterator, Iterator
@@ -18,10 +17,10 @@ from caughtby.commands.explain.records import Check, Line, Preamble, Scenario, S
 from caughtby.commands.explain.worker.checks import ADDRESS, Checker
 from caughtby.commands.explain.worker.project import Project
 from caughtby.commands.explain.worker.spelling import Speller
+from caughtby.worker.compat.inspection import is_at_raise
 
 _MOST_YIELDED = 200
 _MOST_SHOWN = 300
-_RAISE = dis.opmap["RAISE_VARARGS"]
 
 
 class Observation(NamedTuple):
@@ -139,8 +138,7 @@ class Stage:
             last = last.tb_next
         if not last or isinstance(error, AssertionError):
             return False
-        code = last.tb_frame.f_code
-        return bool(self._project.path(code.co_filename)) and code.co_code[last.tb_lasti] == _RAISE
+        return bool(self._project.path(last.tb_frame.f_code.co_filename)) and is_at_raise(last)
 
 
 def _with_named_arguments(steps: Scenario) -> Scenario:

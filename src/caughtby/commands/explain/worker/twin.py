@@ -19,6 +19,7 @@ from caughtby.commands.explain.worker.guard import Guard, Refused
 from caughtby.commands.explain.worker.project import Project
 from caughtby.commands.explain.worker.stage import Stage
 from caughtby.engine.worker.process import die_with_parent
+from caughtby.worker.compat.inspection import stop_rewriting_assertions
 
 _IMPORT_SECONDS = 60
 _CLOCK_SHIFT = 400 * 86_400 + 4_321.5
@@ -171,6 +172,4 @@ def _load(version: Version, project: Project) -> None:
         return get_code(self, name)
 
     loader.get_code = get_our_code
-    sys.meta_path[:] = [
-        finder for finder in sys.meta_path if "AssertionRewriting" not in type(finder).__name__
-    ]
+    stop_rewriting_assertions()
