@@ -77,6 +77,13 @@ def config_from_hf(settings: Mapping[str, Any], weights: Mapping[str, Tensor]) -
             _require_type(field.name, settings[field.name], field.type)
             setattr(config, field.name, settings[field.name])
 
+    # Other relatives of T5, such as UMT5, can have the same weight names and compute something else.
+    model_type = settings.get("model_type", "t5")
+    if model_type not in ("t5", "mt5"):
+        raise ValueError(f"model_type must be 't5' or 'mt5', got {model_type!r}")
+    if model_type == "mt5":  # it never scales, though transformers 5 saves it as tied
+        config.scale_decoder_outputs = False
+
     # Hugging Face lets this setting overrule feed_forward_proj, with activations that T5 never had.
     activation = "relu" if config.feed_forward_proj == "relu" else "gelu_new"
     if settings.get("dense_act_fn", activation) != activation:

@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 from torch import nn
-from transformers import T5Config, T5ForConditionalGeneration
+from transformers import MT5Config, MT5ForConditionalGeneration, T5Config, T5ForConditionalGeneration
 from transformers.models.t5.modeling_t5 import T5LayerNorm
 
 
@@ -18,8 +18,12 @@ def hf_norm(d_model: int) -> nn.Module:
 
 
 def fresh_hf_t5(**settings: Any) -> Any:
-    """A model as Hugging Face initialises it."""
-    model = T5ForConditionalGeneration(hf_config(**settings))
+    """A model as Hugging Face initialises it: a T5, or with `model_type="mt5"` an mT5."""
+    model: Any
+    if settings.pop("model_type", "t5") == "mt5":
+        model = MT5ForConditionalGeneration(MT5Config(**{"attn_implementation": "eager", **settings}))
+    else:
+        model = T5ForConditionalGeneration(hf_config(**settings))
     if settings.get("tie_word_embeddings") is False:  # a fresh model shares its head even when told not to
         model.lm_head.weight = nn.Parameter(torch.randn_like(model.shared.weight))
     return model

@@ -41,8 +41,13 @@ def assert_same_model(ours, theirs):
 @pytest.mark.golden
 @pytest.mark.parametrize(
     ("config", "options"),
-    [(ORIGINAL, {}), (UNEVEN, {"max_shard_size": "4KB"})],
-    ids=["tied", "untied shards"],
+    [
+        (ORIGINAL, {}),
+        (UNEVEN, {"max_shard_size": "4KB"}),
+        (FLAN | {"model_type": "mt5"}, {}),
+        (ORIGINAL | {"model_type": "mt5"}, {}),
+    ],
+    ids=["tied", "untied shards", "mt5", "tied mt5"],
 )
 def test_loads_what_hf_saves(tmp_path, config, options):
     theirs = hf_twin(config)
@@ -114,6 +119,7 @@ def test_settings_are_read_with_their_types():
         ({"dropout_rate": "0.1"}, "dropout_rate .* type float"),
         ({"feed_forward_proj": 1}, "feed_forward_proj .* type str"),
         (FLAN | {"dense_act_fn": "gelu"}, "dense_act_fn must be 'gelu_new', got 'gelu'"),
+        ({"model_type": "umt5"}, "model_type must be 't5' or 'mt5', got 'umt5'"),
     ]:
         with pytest.raises(ValueError, match=complaint):
             config_from_hf(settings, {})
