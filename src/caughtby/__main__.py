@@ -1,5 +1,9 @@
 import sys
 
-from caughtby.cli import main
+try:
+    from caughtby.cli import main
 
-sys.exit(main())
+    sys.exit(main())
+except KeyboardInterrupt:  # before `main` has taken the signals over
+    print("caughtby: interrupted", file=sys.stderr)
+    sys.exit(130)

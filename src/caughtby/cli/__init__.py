@@ -1,73 +1,67 @@
 """The command line: it parses, calls and prints.
 
 Each command is a module here with `add_arguments(parser)` and `run(args) -> Exit`, imported when it is used.
+This module imports next to nothing, so that signals are handled from the start.
 """
 
-import argparse
 import io
-import signal
+import os
 import sys
-from collections.abc import Sequence
-from importlib import import_module
 
+from caughtby.cli.stopping import Stopper
 from caughtby.model.errors import CaughtbyError, Exit
 
-_COMMANDS = {
-    "check": "run the named mutants, print the kill matrix and prove every claim",
-    "score": "run the automatic mutants, print the survivors and the score",
-    "explain": "show who catches a mutant, or find an input that exposes it",
-    "add": "turn an edit into a named mutant",
-    "refresh": "rewrite patches against today's source",
-    "merge": "join the results of shards, then gate and report",
-    "init": "set a project up",
-    "learn": "a learner's loop over a chapter",
-}
+
+def main(argv: list[str] | None = None) -> int:
+    """With no `argv`, it runs as the program, and expects the process to exit afterwards."""
+    stopper = Stopper()
+    try:
+        try:
+            stopper.armed = True
+            code = _run(sys.argv[1:] if argv is None else argv)
+        finally:
+            stopper.armed = False
+        return _interrupted() if stopper.requested else code
+    except BaseException as error:
+        # After a signal any error is its doing: a library wraps the interrupt, or a child dies of it too.
+        if stopper.requested or isinstance(error, KeyboardInterrupt):
+            return _interrupted()
+        if not isinstance(error, Exception):
+            raise
+        return _failed(error)
+    finally:
+        stopper.release(exiting=argv is None)
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def _run(argv: list[str]) -> int:
+    from caughtby.cli.dispatch import parse
+
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        args = _parse(list(sys.argv[1:] if argv is None else argv))
-        return int(args.run(args))
-    except CaughtbyError as error:
-        print(f"caughtby: {error}", file=sys.stderr)
-        return error.exit_code
-    except KeyboardInterrupt:
-        print("caughtby: interrupted", file=sys.stderr)
-        return Exit.INTERRUPTED
-    except BrokenPipeError:
+    args = parse(argv)
+    return int(args.run(args))
+
+
+def _interrupted() -> Exit:
+    print("caughtby: interrupted", file=sys.stderr)
+    return Exit.INTERRUPTED
+
+
+def _failed(error: Exception) -> Exit:
+    import traceback
+
+    from caughtby.project.secrets import redactor
+
+    if isinstance(error, BrokenPipeError):
         sys.stdout = None  # or the flush at exit fails again
         return Exit.INTERRUPTED
-    except OSError as error:
-        print(f"caughtby: {error}. Check the free space and permissions, then run again.", file=sys.stderr)
-        return Exit.INTERNAL
-    except Exception:
-        import traceback
-
-        traceback.print_exc()
-        print("caughtby: internal error; please report it with the traceback above", file=sys.stderr)
-        return Exit.INTERNAL
-
-
-def _parse(argv: list[str]) -> argparse.Namespace:
-    split = argv.index("--") if "--" in argv else len(argv)
-    parser = argparse.ArgumentParser(
-        prog="caughtby", description="Prove that your tests catch the mistakes they claim to catch."
-    )
-    if "--version" in argv[:1]:
-        from importlib.metadata import version
-
-        parser.add_argument("--version", action="version", version=f"caughtby {version('caughtby')}")
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for name, job in _COMMANDS.items():
-        command = commands.add_parser(name, help=job, description=job, allow_abbrev=False)
-        if name in argv[:1]:
-            module = import_module(f"caughtby.cli.{name}")
-            module.add_arguments(command)
-            command.set_defaults(run=module.run)
-    args = parser.parse_args(argv[:split] or ["--help"])
-    args.to_pytest = argv[split + 1 :]
-    return args
+    if isinstance(error, CaughtbyError):
+        text = f"caughtby: {error}"
+    elif isinstance(error, OSError):
+        text = f"caughtby: {error}. Check the free space and permissions, then run again."
+    else:
+        text = "".join(traceback.format_exception(error))
+        text += "caughtby: internal error; please report it with the traceback above"
+    print(redactor(os.environ)(text), file=sys.stderr)
+    return error.exit_code if isinstance(error, CaughtbyError) else Exit.INTERNAL

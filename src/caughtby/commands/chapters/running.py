@@ -37,10 +37,20 @@ def run_all(jobs: Mapping[str, Job], cores: int, progress: Progress) -> dict[str
     context = multiprocessing.get_context("spawn")
     lifeline, held = context.Pipe(duplex=False)
     with lifeline, ProcessPoolExecutor(at_once, context, _start_worker, (lifeline,)) as workers, held:
-        futures = {name: workers.submit(_work, job, cores // at_once) for name, job in jobs.items()}
+        # Workers inherit the block, or Ctrl-C would give a traceback from each one that is still starting.
+        _block_interrupts(True)
+        try:
+            futures = {name: workers.submit(_work, job, cores // at_once) for name, job in jobs.items()}
+        finally:
+            _block_interrupts(False)
         while running := wait(futures.values(), 0.2).not_done:
             progress("Checking chapters", len(futures) - len(running), len(futures))
         return {name: future.result() for name, future in futures.items()}
+
+
+def _block_interrupts(blocked: bool) -> None:
+    if hasattr(signal, "pthread_sigmask"):
+        signal.pthread_sigmask(signal.SIG_BLOCK if blocked else signal.SIG_UNBLOCK, [signal.SIGINT])
 
 
 def _labelled(progress: Progress, name: str) -> Progress:
@@ -74,6 +84,7 @@ def _start_worker(lifeline: Connection) -> None:
             os._exit(0)
 
     signal.signal(signal.SIGINT, lambda *_: None)  # unlike SIG_IGN, the tests do not inherit this
+    _block_interrupts(False)
     threading.Thread(target=end_with_it, daemon=True).start()
 
 
