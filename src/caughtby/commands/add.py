@@ -18,6 +18,7 @@ from caughtby.mutants.named.headers import with_headers
 from caughtby.mutants.named.load import MAX_PATCH_BYTES, PatchReader, patch_files, select
 from caughtby.mutants.named.write import render_diffs
 from caughtby.project.files import read_bytes, read_text, scratch_folder, write_atomically
+from caughtby.project.git import ignore_rule
 from caughtby.project.settings import Settings
 from caughtby.project.store import Store, digest
 
@@ -71,6 +72,12 @@ def store(settings: Settings, name: str, draft: Draft, headers: Mapping[str, str
     wanted = _id(settings, name)
     taken = {id.lower(): (id, file) for id, file in patch_files(settings).items()}
     id, file = taken.get(wanted.lower(), (wanted, settings.root / settings.mutants / f"{wanted}.patch"))
+    if rule := ignore_rule(file):
+        raise UsageError(
+            f"Git ignores {file}, by the rule {rule}, so the patch would never be committed and `git clean` "
+            "could delete it. Nothing was stored or put back. Remove that rule, or keep the patches in "
+            "another folder with --mutants DIR or the mutants setting."
+        )
     try:
         require_mutant(draft.edits)
         diffs = render_diffs(settings, draft.edits, file.parent)

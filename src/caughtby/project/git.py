@@ -3,7 +3,10 @@
 import codecs
 import os
 import re
+import shutil
 import subprocess
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from caughtby.model.errors import UsageError
@@ -18,29 +21,69 @@ _DIFF = (
     "--ignore-cr-at-eol",
 )
 _PYTHON = ("--", "*.py")
+_UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
+# Git sets these for its hooks. They describe the outer repository only.
+_LOCATION = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
+_SUBMODULE_MODE = b"160000 "
 
 
 def changed_lines(root: Path, ref: str) -> dict[str, set[int]]:
     """The new and edited lines of Python files, by path relative to `root`.
 
-    Compares the working tree, untracked files included, with the commit where HEAD left `ref`.
+    Compares the working tree, with its untracked files and submodules, to the commit where HEAD left `ref`.
     """
-    changed = _added_lines(_git(root, *_DIFF, _merge_base(root, ref), *_PYTHON))
-    for name in _git(root, "ls-files", "-z", "--others", "--exclude-standard", *_PYTHON).split(b"\0"):
-        path = os.fsdecode(name)
-        if (root / path).is_file():
-            with (root / path).open("rb") as file:
-                changed[path] = set(range(1, len(file.read(MAX_FILE_BYTES).splitlines()) + 1))
+    changed: dict[str, set[int]] = {}
+    for prefix, git, base in _repositories(root, "", _merge_base(root, ref)):
+        changed |= {prefix + path: lines for path, lines in _added_lines(git(*_DIFF, base, *_PYTHON)).items()}
+        for name in _names(git(*_UNTRACKED, *_PYTHON)):
+            if (root / prefix / name).is_file():
+                with (root / prefix / name).open("rb") as file:
+                    changed[prefix + name] = set(range(1, len(file.read(MAX_FILE_BYTES).splitlines()) + 1))
     return changed
 
 
 def changed_files(root: Path, ref: str) -> set[str]:
     """Files of any kind that were edited, added or removed, compared as in `changed_lines`."""
-    tracked = _git(
-        root, "diff", "--name-only", "-z", "--relative", "--no-renames", _merge_base(root, ref), "--"
-    )
-    untracked = _git(root, "ls-files", "-z", "--others", "--exclude-standard")
-    return {os.fsdecode(name) for name in (tracked + untracked).split(b"\0") if name}
+    return {
+        prefix + name
+        for prefix, git, base in _repositories(root, "", _merge_base(root, ref))
+        for listing in (("diff", "--name-only", "-z", "--relative", "--no-renames", base, "--"), _UNTRACKED)
+        for name in _names(git(*listing))
+    }
+
+
+def ignore_rule(file: Path) -> str:
+    """The rule by which git ignores a file, existing or not, as `FILE:LINE:PATTERN`. Empty if none does."""
+    file = Path(os.path.realpath(file))
+    folder = next(parent for parent in file.parents if parent.is_dir())  # it may be in a submodule
+    path = f"./{file.relative_to(folder).as_posix()}"
+    # With --verbose, a `!pattern` that takes the file back in counts as a match too.
+    if not shutil.which("git") or run_git(folder, "check-ignore", "--quiet", path, inner=True).returncode:
+        return ""
+    found = run_git(folder, "-c", "core.quotepath=false", "check-ignore", "--verbose", path, inner=True)
+    return os.fsdecode(found.stdout).rpartition("\t")[0]
+
+
+def _repositories(root: Path, prefix: str, base: str) -> Iterator[tuple[str, Callable[..., bytes], str]]:
+    """The repository at `prefix` and those inside it: each one's prefix, its git, and what to compare to."""
+    git = partial(_git, root / prefix, inner=bool(prefix))
+    yield prefix, git, base
+    staged = git("ls-files", "-z", "--stage").split(b"\0")
+    paths = {os.fsdecode(entry.partition(b"\t")[2]) for entry in staged if entry.startswith(_SUBMODULE_MODE)}
+    paths.update(name[:-1] for name in _names(git(*_UNTRACKED)) if name.endswith("/"))
+    for path in sorted(paths - {".", "./"}):
+        if (root / prefix / path / ".git").exists():  # or it is not checked out
+            entry = git("--literal-pathspecs", "ls-tree", base, "--", path)
+            pinned = entry.split()[2].decode() if entry.startswith(_SUBMODULE_MODE) else ""
+            folder = root / prefix / path
+            if not pinned or run_git(folder, "cat-file", "-e", pinned, inner=True).returncode:
+                # It is new, or too shallow to tell what changed. Against the empty tree, everything has.
+                pinned = _git(folder, "hash-object", "-t", "tree", "--stdin", inner=True).decode().strip()
+            yield from _repositories(root, f"{prefix}{path}/", pinned)
+
+
+def _names(listing: bytes) -> list[str]:
+    return [os.fsdecode(name) for name in listing.split(b"\0") if name]
 
 
 def _merge_base(root: Path, ref: str) -> str:
@@ -75,19 +118,20 @@ def _added_lines(diff: bytes) -> dict[str, set[int]]:
     return changed
 
 
-def _git(root: Path, *args: str) -> bytes:
-    done = run_git(root, *args)
+def _git(root: Path, *args: str, inner: bool = False) -> bytes:
+    done = run_git(root, *args, inner=inner)
     if done.returncode:
         cause = done.stderr.decode(errors="replace").strip()
         raise UsageError(f"--since needs a git repository that it can read at {root}. git said: {cause}")
     return done.stdout
 
 
-def run_git(root: Path, *args: str) -> subprocess.CompletedProcess[bytes]:
+def run_git(root: Path, *args: str, inner: bool = False) -> subprocess.CompletedProcess[bytes]:
+    """With `inner`, git finds the repository from `root` alone, whatever the environment names."""
     env = {
         name: value
         for name, value in os.environ.items()
-        if name != "GIT_DIFF_OPTS" and not name.endswith("_PATHSPECS")
+        if name != "GIT_DIFF_OPTS" and not name.endswith("_PATHSPECS") and not (inner and name in _LOCATION)
     }
     try:
         return subprocess.run(

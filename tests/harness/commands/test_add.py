@@ -220,3 +220,20 @@ def test_a_file_saved_again_meanwhile_is_not_put_back(repo):
     with pytest.raises(UsageError, match="saved again"):
         add.store(settings, "m", draft, {}, force=False)
     assert read(repo, "pkg/shapes.py") == WRONG + "LATER = 1\n"
+
+
+@pytest.mark.parametrize(
+    ("file", "pattern"),
+    [(".gitignore", "mutants/"), (".git/info/exclude", "*.patch"), ("mutants/.gitignore", "*")],
+)
+def test_a_patch_that_git_would_ignore_is_refused_with_the_rule(repo, file, pattern):
+    done = repo.write({file: f"*.log\n{pattern}\n", "pkg/shapes.py": WRONG}).run("add", "area/m")
+    assert done.returncode == 2
+    assert f"{file}:2:{pattern}" in done.stderr and "--mutants" in done.stderr
+    assert read(repo, "pkg/shapes.py") == WRONG
+    assert not (repo.root / "mutants/area").exists()
+
+
+def test_a_rule_that_takes_patches_back_in_is_no_obstacle(repo):
+    store(repo.write({".gitignore": "mutants/*\n!mutants/*.patch\n", "pkg/shapes.py": WRONG}))
+    assert edits(repo) == {"pkg/shapes.py": WRONG}

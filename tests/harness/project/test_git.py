@@ -4,7 +4,7 @@ import pytest
 
 from caughtby.model.errors import UsageError
 from caughtby.mutants.automatic.generate import generate
-from caughtby.project.git import changed_lines
+from caughtby.project.git import changed_files, changed_lines
 from caughtby.project.settings import Settings
 from caughtby.project.store import Store
 
@@ -81,3 +81,46 @@ def test_a_mutant_is_in_when_its_node_overlaps_a_changed_line(repo):
     repo.write({"b.py": "f(\n    1,\n    c,\n)\ng(2)\n"})
     found = generate(Settings(root=repo.root, source=(".",), since="HEAD"), Store(repo.root, enabled=False))
     assert [each.title for each in found] == ["1 -> None", "drop 1", "drop c", "c -> None"]
+
+
+def add_submodule(outer, path):
+    inner = type(outer)(outer.root / path).write({"m.py": LINES})
+    inner.git("init")
+    commit(inner, {})
+    outer.git("submodule", "add", f"./{path}", path)
+    commit(outer, {})
+    return inner
+
+
+def test_changes_in_a_submodule_count_however_far_they_are_committed(repo, monkeypatch):
+    inner = add_submodule(repo, "lib/sub")
+    repo.git("tag", "start")
+    assert changed_lines(repo.root, "start") == {}
+    commit(inner, {"m.py": LINES.replace("1", "10")})
+    commit(repo, {})
+    repo.git("config", "diff.ignoreSubmodules", "all")
+    commit(inner, {"m.py": LINES.replace("1", "10").replace("2", "20")})
+    inner.write({"m.py": LINES.replace("1", "10").replace("2", "20").replace("4", "40"), "new.py": "x\n"})
+    assert changed_lines(repo.root / "lib", "start") == {"sub/m.py": {1, 2, 4}, "sub/new.py": {1}}
+    monkeypatch.setenv("GIT_INDEX_FILE", str(repo.root / ".git/index"))  # as in a hook
+    assert changed_lines(repo.root, "start") == {"lib/sub/m.py": {1, 2, 4}, "lib/sub/new.py": {1}}
+    assert changed_files(repo.root, "start") == {"lib/sub/m.py", "lib/sub/new.py"}
+
+
+def test_a_new_submodule_is_changed_throughout_and_a_nested_one_is_followed(repo):
+    repo.git("tag", "start")
+    nested = add_submodule(add_submodule(repo, "sub"), "deep")
+    commit(repo, {})
+    nested.write({"m.py": LINES.replace("3", "30")})
+    assert changed_lines(repo.root, "HEAD") == {"sub/deep/m.py": {3}}
+    assert changed_lines(repo.root, "start") == {
+        "sub/m.py": {1, 2, 3, 4, 5},
+        "sub/deep/m.py": {1, 2, 3, 4, 5},
+    }
+
+
+def test_an_untracked_repository_counts_and_a_submodule_that_is_not_checked_out_does_not(repo):
+    add_submodule(repo, "sub")
+    repo.git("submodule", "deinit", "--force", "sub")
+    repo.write({"loose/m.py": "x = 1\n"}).git("init", "loose")
+    assert changed_lines(repo.root, "HEAD") == {"loose/m.py": {1}}
