@@ -5,6 +5,7 @@ from caughtby.cli.progress import ProgressLine
 from caughtby.commands.chapters.declared import find_chapters, focus
 from caughtby.commands.check import check
 from caughtby.model.errors import Exit, UsageError
+from caughtby.reports.destinations import check_destinations
 from caughtby.reports.publish import publish
 
 
@@ -17,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Exit:
     settings = settings_from(args)
+    check_destinations(settings)
     chapters = find_chapters(settings)
     if args.since and not chapters:
         raise UsageError("For `check`, --since chooses chapters, and this project declares none. Drop it.")

@@ -5,6 +5,7 @@ from caughtby.cli.options import REPORTS, add_settings, settings_from
 from caughtby.cli.score import GATE, add_gate_arguments
 from caughtby.commands.merge import merge
 from caughtby.model.errors import Exit
+from caughtby.reports.destinations import check_destinations
 from caughtby.reports.publish import publish
 
 
@@ -15,7 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Exit:
-    settings = settings_from(args, need_source=False)
+    settings = settings_from(args, need_source=False, inputs=())
+    check_destinations(settings)
     overrides = [name for name in GATE if getattr(args, name) is not None]
     result = merge(settings, args.files, overrides=overrides, update_baseline=args.update_baseline)
     publish(result, settings)

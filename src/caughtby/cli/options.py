@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
@@ -30,11 +31,13 @@ def add_settings(parser: argparse.ArgumentParser, *names: str) -> None:
         parser.epilog = "Arguments after -- go to pytest."
 
 
-def settings_from(args: argparse.Namespace, *, need_source: bool = True) -> Settings:
-    """With no source given, choose one and say so."""
+def settings_from(
+    args: argparse.Namespace, *, need_source: bool = True, inputs: Sequence[str] = ("pythonpath",)
+) -> Settings:
+    """With no source given, choose one and say so. The paths given for `inputs` must exist."""
     given = vars(args)
     flags = {name: given[name] for name in Settings.__struct_fields__ if given.get(name) is not None}
-    settings = load_settings(flags, Path.cwd())
+    settings = load_settings(flags, Path.cwd(), inputs)
     source = settings.source
     if need_source and not source:
         source = guess_source(settings.root)

@@ -24,7 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Exit:
     count = changed = failed = 0
-    for prefix, settings, ids in parts(replace(settings_from(args), shard="", since=""), args.ids):
+    given = settings_from(args, inputs=("pythonpath", "mutants"))
+    for prefix, settings, ids in parts(replace(given, shard="", since=""), args.ids):
         refreshed = list(refresh(settings, ids))
         rewritten = {patch.mutant.id for patch in refreshed if patch.rewritten}
         broken = {patch.mutant.id for patch in refreshed if patch.mutant.broken}

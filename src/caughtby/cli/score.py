@@ -5,6 +5,7 @@ from caughtby.cli.progress import ProgressLine
 from caughtby.commands.chapters.declared import focus
 from caughtby.commands.score import score
 from caughtby.model.errors import Exit
+from caughtby.reports.destinations import check_destinations
 from caughtby.reports.publish import publish
 
 GATE = ("fail_under", "baseline")
@@ -21,7 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Exit:
-    settings, _ = focus(settings_from(args))
+    settings, _ = focus(settings_from(args, inputs=("pythonpath", "accepted")))
+    check_destinations(settings)
     with ProgressLine() as progress:
         result = score(settings, update_baseline=args.update_baseline, progress=progress)
     publish(result, settings)

@@ -16,6 +16,7 @@ from caughtby.mutants.automatic.ids import path_of
 from caughtby.project.settings import Settings
 from caughtby.project.store import Store
 from caughtby.reports.baseline import read_baseline, write_baseline
+from caughtby.reports.destinations import check_destinations
 
 
 def score(settings: Settings, *, update_baseline: bool = False, progress: Progress | None = None) -> Result:
@@ -57,6 +58,8 @@ def with_baseline(rules: Rules, settings: Settings, *, updating: bool) -> Rules:
     if not file.exists() and not updating:
         raise UsageError(f"The baseline {settings.baseline} does not exist. Make it with --update-baseline.")
     known = read_baseline(file) if file.exists() else ()
+    if updating:
+        check_destinations(settings, update_baseline=True)
     return replace(rules, baseline=known, baseline_file=settings.baseline)
 
 

@@ -1,6 +1,7 @@
 """Reading the user's files, and writing ours so that half a file never stands."""
 
 import os
+import re
 import tokenize
 from io import BytesIO, TextIOWrapper
 from pathlib import Path
@@ -9,6 +10,7 @@ from caughtby.model.errors import UsageError
 from caughtby.model.mutant import SourceFile
 
 MAX_FILE_BYTES = 2_000_000
+_STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
 
 
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
@@ -41,13 +43,27 @@ def read_source(root: Path, path: str) -> SourceFile:
     return SourceFile(path, text, encoding, "\r\n" if b"\r\n" in data else "\n")
 
 
+def is_stream(path: Path) -> bool:
+    """Whether it is a pipe, a device or one of our open files, and so is written to and never replaced."""
+    special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+    return special or _descriptor(path) is not None
+
+
+def _descriptor(path: Path) -> int | None:
+    numbered = re.fullmatch(r"/(?:dev|proc/self)/fd/([0-9]{1,9})", str(path))
+    return int(numbered[1]) if numbered else _STANDARD_STREAMS.get(str(path))
+
+
 def write_atomically(path: Path, content: str | bytes) -> None:
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     target = path.resolve()  # write through a link instead of replacing it
     draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
     try:
-        if path.exists() and not path.is_file():  # a pipe or a device, such as /dev/stdout
-            path.write_bytes(data)
+        if is_stream(path):
+            # Opening /dev/stdout by name would empty the log that it is redirected to.
+            number = _descriptor(path)
+            with open(path if number is None else number, "wb", closefd=number is None) as stream:
+                stream.write(data)
             return
         target.parent.mkdir(parents=True, exist_ok=True)
         try:

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from caughtby.model.errors import UsageError
 
-_ROOT_FILES = (
+ROOT_FILES = (
     "pyproject.toml",
     "setup.py",
     "setup.cfg",
@@ -33,7 +33,7 @@ def find_root(start: Path) -> Path:
     for folder in (start, *start.parents):
         if folder != start and folder == Path.home():
             break
-        marked = any((folder / name).exists() for name in _ROOT_FILES)
+        marked = any((folder / name).exists() for name in ROOT_FILES)
         # A tests/pytest.ini configures the tests; it does not make a project of them.
         if (marked and folder.name not in _TEST_FOLDERS) or (folder / ".git").exists():
             return folder
@@ -90,7 +90,18 @@ def source_files(
             )
         else:
             raise UsageError(f"The source {entry} does not exist in {root}. Correct --source or the setting.")
+    for path in sorted(files):
+        require_utf8_name(root / path)
     return sorted(files)
+
+
+def require_utf8_name(path: Path) -> None:
+    """Ids, reports and the messages between our processes are all UTF-8 text."""
+    try:
+        str(path).encode()
+    except UnicodeEncodeError:
+        shown = os.fsencode(path).decode(errors="backslashreplace")
+        raise UsageError(f"The name of {shown} is not UTF-8. Rename it.") from None
 
 
 def guess_source(root: Path) -> tuple[str, ...]:

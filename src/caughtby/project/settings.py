@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 
 from caughtby.model.errors import UsageError
 from caughtby.project import layout
-from caughtby.project.files import read_text
+from caughtby.project.files import is_stream, read_text
 
 
 def _about(text: str, value: str, **limits: Any) -> Meta:
@@ -88,13 +88,25 @@ _LISTS = {field.encode_name for field in msgspec.structs.fields(Settings) if fie
 _WORDS = {"isolation", "operators", "audit"}
 
 
-def load_settings(flags: Mapping[str, Any], cwd: Path) -> Settings:
-    """Paths in `flags` are relative to `cwd`; those in the file, to the project root."""
+def load_settings(flags: Mapping[str, Any], cwd: Path, inputs: Sequence[str] = ()) -> Settings:
+    """Paths in `flags` are relative to `cwd`; those in the file, to the project root.
+
+    `inputs` names the settings whose paths must exist if they are given. A default may be absent.
+    """
     root = layout.find_root(cwd)
     file = root / "pyproject.toml"
     stored = _tidy(_read_table(file), root, root)
     _convert(stored, root, f"{file}, [tool.caughtby]")
-    return _convert(stored | _tidy(flags, cwd, root), root, "Command line")
+    flagged = _tidy(flags, cwd, root)
+    settings = _convert(stored | flagged, root, "Command line")
+    for name in inputs:
+        value = flagged.get(name, stored.get(name, ""))
+        for path in [value] if isinstance(value, str) else value:
+            if "{chapter}" not in path and not os.path.exists(root / path):
+                where = f"--{name}" if name in flagged else f"{file}: the setting {name}"
+                how = ", or make it with `caughtby add NAME`" if name == "mutants" else ""
+                raise UsageError(f"{where} names {root / path}, which does not exist. Correct it{how}.")
+    return settings
 
 
 def _read_table(file: Path) -> dict[str, Any]:
@@ -128,9 +140,8 @@ def _tidy(values: Mapping[str, Any], base: Path, root: Path) -> dict[str, Any]:
         value = value.strip()
         if key in _PATHS and value:
             path = Path(os.path.abspath(base / value.replace("\\", "/")))
-            inside = next(
-                (spelling for spelling in (path, path.resolve()) if spelling.is_relative_to(root)), None
-            )
+            spellings = [path] if is_stream(path) else [path, Path(os.path.realpath(path))]
+            inside = next((spelling for spelling in spellings if spelling.is_relative_to(root)), None)
             return (inside.relative_to(root) if inside else path).as_posix()
         return value
 

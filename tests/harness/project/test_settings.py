@@ -1,3 +1,6 @@
+import os
+import sys
+
 import pytest
 
 from caughtby.model.errors import UsageError
@@ -77,3 +80,37 @@ def test_source_is_written_back_as_it_was_saved(project, saved):
 def test_a_file_over_the_limit_is_refused(project):
     with pytest.raises(UsageError, match="over the limit"):
         read_source(project.write({"a.py": b"#" * (MAX_FILE_BYTES + 1)}).root, "a.py")
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "path"),
+    [
+        ("score", "accepted", "nope.toml"),
+        ("score", "accepted", "caughtby-accepted.toml"),
+        ("score", "pythonpath", "nope"),
+        ("refresh", "mutants", "nope"),
+        ("learn tests", "mutants", "nope"),
+    ],
+)
+def test_an_input_that_is_named_must_exist(project, command, name, path):
+    flagged = project.write({"m.py": "x = 1\n"}).run(*command.split(), f"--{name}", path)
+    stored = project.write({"pyproject.toml": f'[tool.caughtby]\n{name} = "{path}"\n'}).run(*command.split())
+    for done, where in ((flagged, f"--{name}"), (stored, f"the setting {name}")):
+        assert done.returncode == 2
+        assert f"{where} names {project.root / path}, which does not exist" in done.stderr
+
+
+def test_a_default_input_may_be_absent_and_an_empty_one_means_none(project):
+    assert load_settings({}, project.root, ["accepted", "mutants"]).accepted == "caughtby-accepted.toml"
+    assert load_settings({"accepted": ""}, project.root, ["accepted"]).accepted == ""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [("score", b"src/caf\xe9.py"), ("score", b"src/caf\xe9/a.py"), ("refresh", b"mutants/caf\xe9.patch")],
+)
+def test_a_name_that_is_not_utf8_is_refused(project, command, name):
+    done = project.write({"src/m.py": "x = 1\n", os.fsdecode(name): "y = 1\n"}).run(command)
+    assert done.returncode == 2
+    assert f"{name.decode(errors='backslashreplace')} is not UTF-8. Rename it." in done.stderr

@@ -1,5 +1,6 @@
 """The committed file of mutants accepted as equivalent, each with its reason."""
 
+import os
 import tomllib
 from pathlib import Path
 
@@ -11,7 +12,7 @@ _FORM = 'Write one line for each mutant under [accepted], as "id" = "reason", wi
 
 def read_accepted(path: Path) -> dict[str, str]:
     """Reasons by mutant id. A missing file accepts nothing."""
-    if not path.exists():
+    if not os.path.lexists(path):
         return {}
     try:
         tables = tomllib.loads(read_text(path))

@@ -19,7 +19,7 @@ from caughtby.mutants.named.edits import edit_between, require_mutant
 from caughtby.mutants.named.headers import parse_headers
 from caughtby.mutants.named.paths import resolve_path
 from caughtby.project.files import read_source, read_text
-from caughtby.project.layout import walk
+from caughtby.project.layout import require_utf8_name, walk
 from caughtby.project.settings import Settings
 
 MAX_PATCH_BYTES = 250_000
@@ -46,6 +46,8 @@ def patch_files(settings: Settings) -> dict[str, Path]:
         for path, entry in (walk(folder) if folder.is_dir() else ())
         if path.lower().endswith(SUFFIXES) and not entry.name.startswith(".") and not entry.is_dir()
     ]
+    for path in paths:
+        require_utf8_name(folder / path)
     ids = [path.rpartition(".")[0] for path in paths]
     for id, count in Counter(ids).items():
         if count > 1:
