@@ -1,6 +1,7 @@
 """The cache's storage: JSON values by key, in SQLite, so two runs can share it and a crash loses little."""
 
 import hashlib
+import os
 import sqlite3
 import threading
 from contextlib import suppress
@@ -9,6 +10,7 @@ from typing import Any, Self, TypeVar
 
 import msgspec
 
+from caughtby.model.errors import UsageError
 from caughtby.project.files import scratch_folder
 
 T = TypeVar("T")
@@ -23,7 +25,7 @@ class Store:
 
     def __init__(self, root: Path, *, enabled: bool = True) -> None:
         self._lock = threading.Lock()
-        self._path = scratch_folder(root) / "cache.sqlite" if enabled else None
+        self._path = _writable_path(root) if enabled else None
         self._db: sqlite3.Connection | None = None
 
     def __enter__(self) -> Self:
@@ -60,8 +62,19 @@ class Store:
                 if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
                     self.close()
                     for damaged in self._path.parent.glob(f"{self._path.name}*"):
-                        damaged.unlink(missing_ok=True)
+                        with suppress(OSError):
+                            damaged.unlink()
                 return []
+
+
+def _writable_path(root: Path) -> Path | None:
+    """None in a read-only checkout. A cache that cannot be brought up to date is not read either."""
+    try:
+        path = scratch_folder(root) / "cache.sqlite"
+        writable = os.access(path.parent, os.W_OK) and (os.access(path, os.W_OK) or not path.exists())
+    except (UsageError, OSError):
+        return None
+    return path if writable else None
 
 
 def _connect(path: Path) -> sqlite3.Connection:
