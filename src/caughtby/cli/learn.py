@@ -17,6 +17,7 @@ from caughtby.commands.learn.attempt import run_tests
 from caughtby.commands.learn.diagnose import diagnose
 from caughtby.commands.learn.grade import grade
 from caughtby.commands.learn.record import Recorder
+from caughtby.commands.learn.relevance import require_tested
 from caughtby.engine.runner import Engine
 from caughtby.model.errors import Exit
 from caughtby.mutants.named.course import with_comment_kinds
@@ -79,7 +80,8 @@ def _percentage(text: str) -> float:
 
 
 def run(args: argparse.Namespace) -> Exit:
-    settings, _ = focus(replace(settings_from(args), shard="", since="", audit="0"))
+    given = settings_from(args, inputs=("pythonpath", "mutants"))
+    settings, _ = focus(replace(given, shard="", since="", audit="0"))
     if "folder" in args:
         settings = exercise.apart_from(settings, args.folder)
     return Exit(args.step(settings, args))
@@ -128,9 +130,12 @@ def _tests(settings: Settings, args: argparse.Namespace) -> Exit:
 
 def _check(settings: Settings, args: argparse.Namespace) -> Exit:
     screen = Screen.of_stdout()
-    work = exercise.read_work(settings, exercise.exercise_files(settings, args.only), args.folder)
+    files = exercise.exercise_files(settings, args.only)
+    work = exercise.read_work(settings, files, args.folder)
     with _engine(settings) as engine:
         attempt = run_tests(engine, work)
+        if attempt.complete:
+            require_tested(engine, settings, files, work, all_tests=not (args.tests or args.to_pytest))
         mutants = load_named(settings) if attempt.failed else []
         diagnosis = diagnose(Recorder(settings, engine), mutants, attempt)
     _print(wording.list_failures(screen, attempt))
@@ -141,9 +146,12 @@ def _check(settings: Settings, args: argparse.Namespace) -> Exit:
 
 def _diff(settings: Settings, args: argparse.Namespace) -> Exit:
     screen = Screen.of_stdout()
-    work = exercise.read_work(settings, exercise.exercise_files(settings, args.only), args.folder)
+    files = exercise.exercise_files(settings, args.only)
+    work = exercise.read_work(settings, files, args.folder)
     with _engine(settings) as engine:
         attempt = run_tests(engine, work)
+        if attempt.complete:
+            require_tested(engine, settings, files, work, all_tests=not (args.tests or args.to_pytest))
     if not attempt.complete:
         print(wording.verdict(screen, attempt))
         say("The reference is shown once the tests pass. `caughtby learn check` tells what is left.")

@@ -69,7 +69,7 @@ def run_tests(engine: Engine, work: tuple[Edit, ...]) -> Attempt:
                 elif rest:
                     pending.append(rest)
 
-    stubs = _stubs(work)
+    stubs = stubs_in(work)
     waiting = {case: name for case, failure in failures.items() if (name := _stub_in(failure, stubs))}
     failed = {case: failures[case] for case in cases if case in failures and case not in waiting}
     passed = tuple(case for case in cases if not (case in failures or case in not_run or case.skipped))
@@ -81,7 +81,7 @@ def errand_for(cases: Sequence[Case], edits: tuple[Edit, ...], *args: str) -> Er
     return Errand(edits=edits, files=files, tests=tuple(case.id for case in cases), args=args)
 
 
-def _stubs(work: Sequence[Edit]) -> dict[str, str]:
+def stubs_in(work: Sequence[Edit]) -> dict[str, str]:
     """The functions that raise NotImplementedError, by the last line of such a failure."""
     names = defaultdict(list)
     for edit in work:

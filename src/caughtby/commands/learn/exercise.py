@@ -65,21 +65,25 @@ def apart_from(settings: Settings, folder: Path) -> Settings:
 
 def start(settings: Settings, files: Sequence[SourceFile], folder: Path) -> dict[Path, bool]:
     """Each of the learner's files, and whether it is new. One that exists is never touched."""
-    from caughtby.commands.learn.stubs import stub
-
-    used = _names_used_outside(settings, {file.path for file in files})
-    contents = {}
-    for file in files:
-        try:
-            parse(file.text)
-        except NOT_PYTHON as error:
-            raise UsageError(f"The reference {file.path} does not compile: {error}. Correct it.") from None
-        contents[folder / file.path] = file.encode(stub(file, used))
+    contents = {folder / file.path: file.encode(text) for file, text in stub_texts(settings, files).items()}
     new = {path: not os.path.lexists(path) for path in contents}
     for path, content in contents.items():
         if new[path]:
             write_atomically(path, content)
     return new
+
+
+def stub_texts(settings: Settings, files: Sequence[SourceFile]) -> dict[SourceFile, str]:
+    """Each file as it is handed out."""
+    from caughtby.commands.learn.stubs import stub
+
+    used = _names_used_outside(settings, {file.path for file in files})
+    for file in files:
+        try:
+            parse(file.text)
+        except NOT_PYTHON as error:
+            raise UsageError(f"The reference {file.path} does not compile: {error}. Correct it.") from None
+    return {file: stub(file, used) for file in files}
 
 
 def _names_used_outside(settings: Settings, paths: set[str]) -> set[str]:
