@@ -1,5 +1,6 @@
 """The flow of `caughtby explain`: a verdict, then either who catches the mutant or what would."""
 
+import os
 import posixpath
 import sys
 from collections.abc import Sequence
@@ -18,6 +19,7 @@ from caughtby.judge.suite import function_id
 from caughtby.model.mutant import Edit, Mutant, SourceFile
 from caughtby.model.outcome import Case, Failure, Outcome, Run, Verdict
 from caughtby.mutants.named.load import load_named, select
+from caughtby.project.secrets import redactor
 from caughtby.project.settings import Settings
 from caughtby.project.store import Store
 from caughtby.worker.command_plugin import plugin_arguments, raise_if_refused
@@ -126,6 +128,8 @@ def expose(
     exposures, errands = [], []
     for mutant, search, result in zip(survivors, searches, results, strict=True):
         trouble = "" if search.finished else f"The search ended early: {_complaint(result)}"
+        if search.withheld:
+            trouble = "A difference turned up, but its test would hold the value of a secret variable."
         proposal = propose(search.finding, mutant) if search.finding else None
         neighbour = _neighbour(run, mutant)
         exposures.append(Exposure(search.effort, proposal, posixpath.dirname(neighbour.path), trouble))
@@ -166,7 +170,19 @@ def _errand(order: RecordOrder | SearchOrder, tests: tuple[str, ...], seconds: f
 
 
 def _read(answer: Path) -> Search:
-    return msgspec.json.decode(answer.read_bytes(), type=Search) if answer.exists() else Search()
+    search = msgspec.json.decode(answer.read_bytes(), type=Search) if answer.exists() else Search()
+    if not (found := search.finding):
+        return search
+    redact = redactor(os.environ)
+    code = [found.subject, *found.script.preamble.values()]
+    for line in found.script.lines:
+        code += [line.code, *(f"{check.subject} {check.claim}" for check in line.checks)]
+    if any(redact(text) != text for text in code):  # with the secret taken out, the test would be wrong
+        return replace(search, finding=None, withheld=True)
+    lines = tuple(replace(line, shown=redact(line.shown)) for line in found.script.lines)
+    script = replace(found.script, lines=lines)
+    found = replace(found, script=script, original=redact(found.original), mutant=redact(found.mutant))
+    return replace(search, finding=found)
 
 
 def _neighbour(run: Run, mutant: Mutant) -> Case:

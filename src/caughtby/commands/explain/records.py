@@ -103,3 +103,4 @@ class Search(Struct):
     effort: Effort = field(default_factory=Effort)
     finding: Finding | None = None
     finished: bool = False
+    withheld: bool = False  # there was a finding, but its test would spell out a secret

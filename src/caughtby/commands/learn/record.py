@@ -1,6 +1,7 @@
 """Running tests under the recording plugin, on the reference, on mutants or on a learner's code."""
 
 import ast
+import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -16,6 +17,7 @@ from caughtby.model.outcome import Case
 from caughtby.mutants.named.course import named_functions
 from caughtby.mutants.named.edits import NOT_PYTHON, parse
 from caughtby.project.files import read_source
+from caughtby.project.secrets import redactor
 from caughtby.project.settings import Settings
 from caughtby.worker.command_plugin import plugin_arguments, raise_if_refused
 
@@ -56,9 +58,15 @@ class Recorder:
 
 
 def _read(path: Path) -> Iterator[Recording]:
+    redact = redactor(os.environ)
     with path.open("rb") as file, suppress(msgspec.DecodeError):  # it was killed while writing
         while size := int.from_bytes(file.read(8)):
-            yield msgspec.msgpack.decode(file.read(size), type=Recording)
+            recording = msgspec.msgpack.decode(file.read(size), type=Recording)
+            for key, call in recording.calls.items():  # `answer` is only compared, never shown
+                recording.calls[key] = msgspec.structs.replace(
+                    call, shown=redact(call.shown), shown_answer=redact(call.shown_answer)
+                )
+            yield recording
 
 
 def _public(tree: ast.Module) -> list[str]:
