@@ -142,9 +142,12 @@ def score(installation: Installation, engine: Path, arguments: Sequence[str], ou
     report = Path(f"{output}.json")
     report.unlink(missing_ok=True)
     ours, for_pytest = split_arguments(arguments)
-    workload = replace(installation.workload, pytest_args=(*installation.workload.pytest_args, *for_pytest))
+    workload = installation.workload
+    workload = replace(
+        workload, options=(*workload.options, *ours), pytest_args=(*workload.pytest_args, *for_pytest)
+    )
     command = workload.command(
-        "score", "--no-cache", "--jobs=2", f"--json={report}", *ours, python=str(installation.python)
+        "score", "--no-cache", "--jobs=2", f"--json={report}", python=str(installation.python)
     )
     logs = Path(f"{output}.stdout"), Path(f"{output}.stderr")
     variables = installation.variables() | {"PYTHONPATH": str(engine / "src")}
