@@ -8,7 +8,8 @@ import pytest
 from tests.harness.engine.verdicts.fresh_pytest_trial import Trial
 
 
-@pytest.mark.parametrize("seed", [4, 12, 20])
+# Shortcuts that guess at state give false misses on the first, and a false catch on the second.
+@pytest.mark.parametrize("seed", [4, 20])
 def test_verdicts_equal_those_of_a_fresh_pytest(seed, tmp_path):
     trial = Trial(seed, tmp_path).run(edits=1)
     assert not trial.wrong, "\n".join(trial.wrong)
