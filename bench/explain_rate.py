@@ -18,7 +18,7 @@ from workloads import WORKLOADS
 
 from caughtby.commands.explain.flow import DEFAULT_BUDGET, Explanation, expose
 from caughtby.commands.explain.report import render
-from caughtby.engine.runner import Engine
+from caughtby.engine.run import Engine
 from caughtby.model.mutant import Mutant
 from caughtby.model.outcome import Verdict
 from caughtby.mutants.automatic.generate import generate

@@ -9,7 +9,7 @@ from caughtby.commands.learn.attempt import run_tests
 from caughtby.commands.learn.diagnose import diagnose
 from caughtby.commands.learn.exercise import exercise_files, read_work
 from caughtby.commands.learn.record import Recorder
-from caughtby.engine.runner import Engine
+from caughtby.engine.run import Engine
 from caughtby.mutants.named.load import load_named
 from caughtby.project.store import Store
 

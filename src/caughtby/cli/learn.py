@@ -18,7 +18,7 @@ from caughtby.commands.learn.diagnose import diagnose
 from caughtby.commands.learn.grade import grade
 from caughtby.commands.learn.record import Recorder
 from caughtby.commands.learn.relevance import require_tested
-from caughtby.engine.runner import Engine
+from caughtby.engine.run import Engine
 from caughtby.model.errors import Exit
 from caughtby.mutants.named.course import with_comment_kinds
 from caughtby.mutants.named.load import load_named

@@ -12,7 +12,7 @@ from caughtby.project.layout import guess_source
 from caughtby.project.settings import Settings, load_settings
 
 PROJECT = ("source", "tests", "exclude", "pythonpath")
-ENGINE = (*PROJECT, "jobs", "seed", "cache", "isolation", "timeout", "memory")
+ENGINE = (*PROJECT, "jobs", "seed", "cache", "isolation", "timeout", "memory", "writable", "verbose")
 REPORTS = ("json", "html", "junit", "markdown")
 
 

@@ -5,8 +5,8 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
-from caughtby.engine.runner import Engine
-from caughtby.engine.runner import Progress as Progress
+from caughtby.engine.run import Engine
+from caughtby.engine.run import Progress as Progress
 from caughtby.judge.evidence import NOTHING_RAN, Evidence, Scope
 from caughtby.judge.shards import deal, parse_shard
 from caughtby.judge.suite import function_id

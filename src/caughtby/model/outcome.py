@@ -48,7 +48,7 @@ class Outcome(Struct, frozen=True):
     failures: tuple[Failure, ...] = ()  # every failing test when a matrix is asked for, otherwise the first
     detail: str = ""  # why it is broken, undecided or ignored
     reached_by: tuple[str, ...] = ()  # node ids
-    route: str = ""  # swap, import or spawn; empty if nothing had to run
+    route: str = ""  # swap, shared, import or spawn; empty if nothing had to run
     seconds: float = 0.0
     cached: bool = False
 

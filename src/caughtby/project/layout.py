@@ -1,6 +1,7 @@
 """Where a project keeps its root, its source and its tests."""
 
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
@@ -20,6 +21,8 @@ TOOL_FOLDERS = {
     *("__pycache__", "node_modules", ".caughtby", ".git", ".hg", ".svn", ".tox", ".nox", ".hypothesis"),
     *(".pytest_cache", ".mypy_cache", ".ruff_cache", ".import_linter_cache"),
 }
+_PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
+_PYTHONS_OWN = os.path.dirname(os.__file__) + os.sep, os.path.join(sys.prefix, "bin")
 _TEST_FOLDERS = {"test", "tests"}
 _NOT_THE_PRODUCT = {
     *("bench", "benchmark", "benchmarks", "build", "dist", "doc", "docs", "example", "examples", "mutants"),
@@ -53,9 +56,18 @@ def walk(root: Path, exclude: Sequence[str] = (), below: str = "") -> Iterator[t
             continue
         if not entry.is_dir(follow_symlinks=False):
             yield path, entry
-        elif not any(os.path.exists(f"{entry.path}/{mark}") for mark in ("pyvenv.cfg", "conda-meta")):
+        elif not is_environment(entry.path):
             yield path, entry
             yield from walk(root, exclude, path)
+
+
+def is_environment(folder: str) -> bool:
+    return any(os.path.exists(f"{folder}/{mark}") for mark in ("pyvenv.cfg", "conda-meta"))
+
+
+def is_installed(path: str) -> bool:
+    """Whether it belongs to an environment or to Python itself, either of which may lie in the project."""
+    return path.startswith(_PYTHONS_OWN) or not _PACKAGE_FOLDERS.isdisjoint(path.split(os.sep))
 
 
 def is_test_file(path: str) -> bool:

@@ -25,9 +25,7 @@ class Settings(Struct, frozen=True, kw_only=True, rename="kebab", forbid_unknown
 
     source: Annotated[tuple[str, ...], _about("a file or folder to mutate; repeatable", "PATH")] = ()
     tests: Annotated[tuple[str, ...], _about("a file or folder of tests; repeatable", "PATH")] = ()
-    exclude: Annotated[
-        tuple[str, ...], _about("a file or folder neither to mutate nor to copy; repeatable", "GLOB")
-    ] = ()
+    exclude: Annotated[tuple[str, ...], _about("a file or folder not to mutate; repeatable", "GLOB")] = ()
     pythonpath: Annotated[tuple[str, ...], _about("a folder to import from; repeatable", "PATH")] = ()
     pytest_args: tuple[str, ...] = ()
 
@@ -41,6 +39,10 @@ class Settings(Struct, frozen=True, kw_only=True, rename="kebab", forbid_unknown
         2.0
     )
     memory: Annotated[int, _about("MiB a mutant may use beyond the tests' usual", "MIB", gt=0)] = 2048
+    writable: Annotated[
+        tuple[str, ...], _about("a path outside the repository that tests really change; repeatable", "PATH")
+    ] = ()
+    verbose: Annotated[bool, _about("log each mutant's route, and where the time goes", "")] = False
     audit: Annotated[
         str, _about("re-judge N mutants by a fresh pytest each", "N|all", pattern=r"^([0-9]{1,9}|all)$")
     ] = "0"
@@ -76,6 +78,7 @@ _PATHS = {
     "source",
     "tests",
     "pythonpath",
+    "writable",
     "mutants",
     "accepted",
     "baseline",

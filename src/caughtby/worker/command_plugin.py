@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from caughtby.model.errors import CannotJudge
-from caughtby.worker.compat import inspection
+from caughtby.worker.compat import cpython, inspection
 
 if TYPE_CHECKING:  # the commands import this module too, and must not load pytest
     import pytest
@@ -35,7 +35,7 @@ def accept_request(file: str, kind: Any) -> Any:
     """The request in `file`. Stops pytest instead if a private API is not as the plugins expect."""
     import pytest
 
-    if missing := inspection.mismatches():
+    if missing := [*inspection.mismatches(), *cpython.mismatches()]:
         message = (
             f"This command does not work with the installed versions: {'; '.join(missing)}. "
             "Upgrade caughtby, or use an earlier pytest or Python."

@@ -11,7 +11,6 @@ import pytest
 from caughtby.commands.chapters.declared import find_chapters
 from caughtby.commands.chapters.needs import Needs
 from caughtby.mutants.named.load import load_named
-from caughtby.project.layout import walk
 from caughtby.project.settings import load_settings
 
 SETTINGS = """
@@ -105,44 +104,16 @@ def test_a_change_affects_the_chapters_that_may_use_it(book, changed, affected):
     assert [name for name in NAMES if needs.affected(name, {changed})] == affected
 
 
-@pytest.mark.parametrize(
-    ("code", "chapters"),
-    [("", ["two"]), ("import book.one.code.unit", ["one", "two"]), ("pkgutil.walk_packages()", NAMES)],
-)
-def test_a_chapter_is_copied_with_only_what_it_may_use(book, code, chapters):
-    exclude = needs_of(book.write({"book/two/code/more.py": code})).spare("two")
-    copied = {path for path, _ in walk(book.root, exclude)}
-    assert [name for name in NAMES if f"book/{name}/code/unit.py" in copied] == chapters
-    assert {"data/shared.csv", "book/two/tests/test_unit.py"} <= copied
-
-
-def test_a_need_that_no_word_betrays_is_still_met(book):
-    book.write({"book/two/tests/conftest.py": "open('book/' + 'eno'[::-1] + '/code/unit.py').close()\n"})
-    assert book.run("check", "two").returncode == 0
-
-
-@pytest.mark.parametrize(
-    ("args", "why"),
-    [
-        (["check", "--chapter", "tow"], "The nearest: two"),
-        (["check", "s01"], "could be one/s01, three/s01"),
-        (["check", "--mutants", "none/{chapter}"], "No folder"),
-        (["check", "--mutants", "mutants"], "in the mutants setting too"),
-        (["add", "s02"], "--chapter one"),
-    ],
-)
-def test_a_wrong_choice_is_explained(book, args, why):
-    done = book.run(*args)
-    assert done.returncode == 2 and why in done.stderr
-
-
 @pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
 def test_no_process_outlives_an_interrupted_course(book, tmp_path, name):
-    started = tmp_path / "started"
+    started = tmp_path / "outside/started"
+    started.parent.mkdir()
+    (tmp_path / "temp").mkdir()
+    book.env["TMPDIR"] = str(tmp_path / "temp")
     hangs = f"import time, unit\ndef test_value():\n    open({str(started)!r}, 'w')\n    time.sleep(200)\n"
     book.write({f"book/{chapter}/tests/test_unit.py": hangs for chapter in NAMES})
     heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # background jobs ignore it
-    with book.start("check", "--jobs", "2", preexec_fn=heed) as process:
+    with book.start("check", "--jobs", "2", f"--writable={started.parent}", preexec_fn=heed) as process:
         while not started.exists() and process.poll() is None:
             time.sleep(0.05)
         family = psutil.Process(process.pid).children(recursive=True)
@@ -157,4 +128,4 @@ def test_no_process_outlives_an_interrupted_course(book, tmp_path, name):
     while any(map(alive, family)) and time.monotonic() < deadline:
         time.sleep(0.05)
     assert family and not any(map(alive, family))
-    assert "Traceback" not in errors and not list(book.root.glob(".caughtby/run-*"))
+    assert "Traceback" not in errors and not list(tmp_path.glob("temp/caughtby-*"))

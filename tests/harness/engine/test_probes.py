@@ -7,13 +7,13 @@ import sys
 import types
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-
 from caughtby.engine.probes import ProbedFile
 from caughtby.engine.protocol import HITS
 from caughtby.engine.swaps import prepare_swap
 from caughtby.engine.worker.properties import store_utf8_table
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
 from caughtby.model.mutant import Edit, SourceFile
 
 SIMPLE = [

@@ -9,7 +9,7 @@ import pytest
 import caughtby
 
 PACKAGE = Path(caughtby.__file__).parent
-EXEMPT = ("worker/compat/", "engine/worker/")
+EXEMPT = "worker/compat/"
 # Documented, despite the underscore.
 PUBLIC = {"_exit", "_asdict", "_replace", "_fields", "_make"}
 # `mutants` lies below `worker`, so it cannot use compat. Its tests compare it with mutmut itself.

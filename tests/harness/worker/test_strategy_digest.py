@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from caughtby.engine.worker.strategies import fingerprint
+from caughtby.worker.compat.hypothesis_strategies import fingerprint
 
 A, B = st.integers(), st.booleans()
 

@@ -1,9 +1,8 @@
 """The files that a chapter may use, judged generously by the words in its code.
 
-This tells which chapters a change can affect, and what a chapter's copy of the project can do without.
+This tells which chapters a change can affect.
 """
 
-import glob
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -83,33 +82,6 @@ class Needs:
             if gone or not (owners or (path.endswith(_PROSE) and declared.isdisjoint(_and_parents(path)))):
                 return True
         return False
-
-    def spare(self, name: str) -> tuple[str, ...]:
-        """Globs for the other chapters' files. Without them, its cost does not grow with the course."""
-        chapter, needed = self._chapters[name], self.of(name)
-        if needed is None:
-            return ()
-        kept = {place for path in (*needed, *self._declared(chapter)) for place in _and_parents(path)}
-        spare = {path for path in self._owner if path not in kept and self._owner[path] != name}
-        for folder in sorted(
-            {place for path in spare for place in _and_parents(dirname(path))}, reverse=True
-        ):
-            inside = (path for path in self._children[folder] if basename(path) != "__init__.py")
-            if folder not in kept and spare.issuperset(inside):
-                spare.add(folder)
-        return tuple(self._globs(spare))
-
-    def _globs(self, spare: set[str]) -> Iterator[str]:
-        """Few patterns for many paths, as every file of the project is matched against each."""
-        for folder in sorted({dirname(path) for path in spare} - spare):
-            staying = [path for path in self._children[folder] if path not in spare]
-            starts = {path[:end] for path in staying for end in range(len(path) + 1)}
-            covered = "\0"
-            for path in self._children[folder]:  # in order, so those that share a start are neighbours
-                if path in spare and not path.startswith(covered):
-                    ends = range(len(path) - len(basename(path)) + 1, len(path) + 1)
-                    covered = next((path[:end] for end in ends if path[:end] not in starts), "\0")
-                    yield glob.escape(path) if covered == "\0" else f"{glob.escape(covered)}*"
 
     def _declared(self, chapter: Settings) -> list[str]:
         return [*chapter.source, *(test.partition("::")[0] for test in chapter.tests), chapter.mutants]

@@ -26,7 +26,6 @@ _stopping, _working = threading.Event(), threading.Lock()
 
 class Job(Struct, frozen=True):
     settings: Settings
-    exclude: tuple[str, ...]  # the other chapters
     mutants: Sequence[Mutant]
 
 
@@ -58,17 +57,11 @@ def _labelled(progress: Progress, name: str) -> Progress:
 
 
 def _run(job: Job, cores: int, progress: Progress) -> Evidence | CaughtbyError:
-    def attempt(exclude: tuple[str, ...]) -> Evidence:
-        alone = replace(job.settings, jobs=cores, shard="", since="", exclude=job.settings.exclude + exclude)
-        return check(alone, progress=progress, load=lambda _: list(job.mutants)).evidence
-
     if not any(mutant.edits for mutant in job.mutants):
         return not_run(Scope(command="check", seeds=seeds_of(job.settings)), job.mutants, "")
+    alone = replace(job.settings, jobs=cores, shard="", since="")
     try:
-        if job.exclude:
-            with suppress(CannotJudge):  # its tests may need what was left out
-                return attempt(job.exclude)
-        return attempt(())
+        return check(alone, progress=progress, load=lambda _: list(job.mutants)).evidence
     except (CannotJudge, UsageError) as error:
         return error
 

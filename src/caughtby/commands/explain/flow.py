@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from caughtby.commands.explain.proposal import Proposal, propose
 from caughtby.commands.explain.records import Change, Effort, RecordOrder, Search, SearchOrder
 from caughtby.engine.errand import Errand, ErrandResult
-from caughtby.engine.runner import Engine, Progress
+from caughtby.engine.run import Engine, Progress
 from caughtby.judge.suite import function_id
 from caughtby.model.mutant import Edit, Mutant, SourceFile
 from caughtby.model.outcome import Case, Failure, Outcome, Run, Verdict
@@ -98,7 +98,7 @@ def expose(
     engine: Engine, settings: Settings, run: Run, survivors: Sequence[Mutant], budget: float
 ) -> list[Exposure]:
     """For each survivor of `run`, search for `budget` seconds for a test that would catch it."""
-    with TemporaryDirectory(prefix="caughtby-explain-") as temporary:
+    with TemporaryDirectory(dir=engine.exchange_folder()) as temporary:
         folder = Path(temporary)
         recording = folder / "recording.json"
         if trouble := _record(engine, settings, run, survivors, recording):

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from caughtby.engine.errand import Errand
-from caughtby.engine.runner import Engine
+from caughtby.engine.run import Engine
 from caughtby.model.errors import CaughtbyError
 from caughtby.model.mutant import Edit
 from caughtby.model.outcome import Case, Failure

@@ -59,8 +59,11 @@ def apart_from(settings: Settings, folder: Path) -> Settings:
         raise UsageError(f"{folder} holds the reference itself. Name a folder of your own, such as work.")
     if place.exists() and not place.is_dir():
         raise UsageError(f"{folder} is a file. Name the folder for your work.")
-    inside = [glob.escape(place.relative_to(root).as_posix())] if place.is_relative_to(root) else []
-    return replace(settings, exclude=(*settings.exclude, *inside))
+    if not place.is_relative_to(root):
+        return settings
+    inside = place.relative_to(root).as_posix()
+    ignored = (*settings.pytest_args, f"--ignore={inside}")
+    return replace(settings, exclude=(*settings.exclude, glob.escape(inside)), pytest_args=ignored)
 
 
 def start(settings: Settings, files: Sequence[SourceFile], folder: Path) -> dict[Path, bool]:

@@ -1,26 +1,25 @@
 """Grading a learner's own tests: they must pass on the reference, and then they face the named mutants."""
 
-import shutil
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from caughtby.engine.runner import Engine, Progress
-from caughtby.engine.workspace import copy_project
+from caughtby.engine.run import Engine, Progress
 from caughtby.judge.tally import Tally
 from caughtby.model.errors import CannotJudge, UsageError
 from caughtby.model.mutant import Mutant
 from caughtby.model.outcome import Verdict
 from caughtby.mutants.named import course
 from caughtby.mutants.named.load import load_named, select
+from caughtby.project.files import read_bytes
 from caughtby.project.layout import is_test_file, walk
 from caughtby.project.settings import Settings
 from caughtby.project.store import Store
 
 _SUBMITTED = "submitted"
+_MAX_SUBMITTED_BYTES = 100 << 20  # for each file, which may be data
 
 
 class Grade(Struct, frozen=True):
@@ -65,14 +64,15 @@ def grade(
     required = {mutant for mutant in mutants if mutant.required and from_manifest(settings, mutant)}
     required.update(select(mutants, require) if require else ())
 
-    with tempfile.TemporaryDirectory(prefix="caughtby-grade-") as scratch:
-        copy = _with_submission(settings, submitted, Path(scratch).resolve() / settings.root.name)
-        try:
-            with Engine(copy, Store(copy.root, enabled=False), matrix=False, progress=progress) as engine:
-                outcomes = engine.run(mutants).outcomes
-        except CannotJudge as error:
-            message = str(error).replace(f"{copy.root}/", "")
-            raise CannotJudge(f"Your tests must run and pass on the reference first. {message}") from None
+    settings, files = _with_submission(settings, submitted)
+    try:
+        with Engine(
+            settings, Store(settings.root, enabled=False), matrix=False, progress=progress, replaced=files
+        ) as engine:
+            outcomes = engine.run(mutants).outcomes
+    except CannotJudge as error:
+        message = str(error).replace(f"{settings.root}/", "")
+        raise CannotJudge(f"Your tests must run and pass on the reference first. {message}") from None
     for id, outcome in outcomes.items():
         if not (outcome.verdict.detected or outcome.verdict.survived):
             raise CannotJudge(
@@ -83,29 +83,28 @@ def grade(
     return Grade(verdicts, frozenset(required), (0 if required else 100) if threshold is None else threshold)
 
 
-def _with_submission(settings: Settings, submitted: Sequence[Path], root: Path) -> Settings:
-    """A copy of the project in which the learner's tests stand in for the chapter's, with its fixtures."""
-    copy_project(settings.root, root, settings.exclude)
-    for name, entry in list(walk(root)):
-        if entry.name.endswith(".py") and entry.name != "conftest.py" and is_test_file(name):
-            (root / name).unlink()
+def _with_submission(settings: Settings, submitted: Sequence[Path]) -> tuple[Settings, dict[str, bytes]]:
+    """The settings and files with which the learner's tests stand in for the chapter's, with its fixtures."""
+    root = settings.root
+    files = {
+        name: b""
+        for name, entry in walk(root, settings.exclude)
+        if entry.name.endswith(".py") and entry.name != "conftest.py" and is_test_file(name)
+    }
     home = Path((settings.tests or ("tests",))[0].partition("::")[0])
     home = home.parent if home.suffix == ".py" else home
     if home.is_absolute() or not (root / home).resolve().is_relative_to(root):
         home = Path("tests")
-    target = root / home / _SUBMITTED
-    target.mkdir(parents=True, exist_ok=True)
     tests = []
     for path in submitted:
-        tests.append(copied := target / path.resolve().name)
-        if copied.exists():
-            raise UsageError(f"Two of the tests given are called {copied.name}. Rename one.")
+        if (place := (home / _SUBMITTED / path.resolve().name).as_posix()) in tests:
+            raise UsageError(f"Two of the tests given are called {path.resolve().name}. Rename one.")
+        tests.append(place)
         if path.is_dir():
-            copy_project(path.resolve(), copied)
+            inside = (name for name, entry in walk(path) if entry.is_file())
+            files |= {f"{place}/{name}": read_bytes(path / name, _MAX_SUBMITTED_BYTES) for name in inside}
         elif path.is_file() and path.suffix == ".py":
-            shutil.copyfile(path, copied)
+            files[place] = read_bytes(path)
         else:
             raise UsageError(f"{path} is no Python file or folder. Name your tests.")
-    return replace(
-        settings, root=root, tests=tuple(test.relative_to(root).as_posix() for test in tests), cache=False
-    )
+    return replace(settings, tests=tuple(tests), cache=False), files

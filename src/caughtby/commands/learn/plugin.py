@@ -16,9 +16,9 @@ import pytest
 
 from caughtby.commands.learn.calls import Call, Recording, Request
 from caughtby.commands.learn.values import Flattened, fingerprint, show
-from caughtby.engine.worker.loading import around_imports
 from caughtby.worker.command_plugin import accept_request, add_request_option
 from caughtby.worker.compat import inspection
+from caughtby.worker.compat.cpython import around_imports
 
 _MAX_CALLS = 200  # of one function in one test: that many from the test, and as many from other functions
 

@@ -11,7 +11,7 @@ import msgspec
 
 from caughtby.commands.learn.attempt import errand_for
 from caughtby.commands.learn.calls import Behaviour, Recording, Request
-from caughtby.engine.runner import Engine
+from caughtby.engine.run import Engine
 from caughtby.model.mutant import Edit
 from caughtby.model.outcome import Case
 from caughtby.mutants.named.course import named_functions
@@ -40,7 +40,7 @@ class Recorder:
             return [{} for _ in versions]
         keys = [(edits, tuple(cases), thorough) for edits in versions]
         new = [key for key in dict.fromkeys(keys) if key not in self._known]
-        with tempfile.TemporaryDirectory(prefix="caughtby-learn-") as folder:
+        with tempfile.TemporaryDirectory(dir=self._engine.exchange_folder()) as folder:
             outputs = [Path(folder, str(number)) for number in range(len(new))]
             errands = []
             for (edits, _, _), output in zip(new, outputs, strict=True):

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from caughtby.commands.learn.attempt import stubs_in
 from caughtby.commands.learn.exercise import stub_texts
 from caughtby.engine.errand import Errand
-from caughtby.engine.runner import Engine
+from caughtby.engine.run import Engine
 from caughtby.model.errors import CannotJudge, UsageError
 from caughtby.model.mutant import Edit, SourceFile
 from caughtby.mutants.named.course import named_functions

@@ -29,7 +29,7 @@ TESTS = """
     def test_high():
         assert calc.high() > 0
 """
-# A very quick suite is simply run whole, which would hide the faults of the shortcuts that others get.
+# A mutant that most of the suite reaches gets its own run, which would hide the faults of shared ones.
 BALLAST = {"test_0_ballast.py": "import time\n\ndef test_ballast():\n    time.sleep(0.025)\n"}
 DETECTED, SURVIVED = {"Killed", "Timeout"}, {"Survived", "NoCoverage"}
 
@@ -70,9 +70,12 @@ class Situation:
     def __init__(self, project):
         self.project, self.root, self.env = project, project.root, project.env
         self.path = "calc.py"
-        self.outside = self.root.parent / "outside"  # where a project's code can leave word for the test
+        self.outside = self.root.parent / "outside"  # with --writable, a project's code can leave word there
         self.outside.mkdir()
         self.env["OUTSIDE"] = str(self.outside)
+        self.temp = self.root.parent / "temp"
+        self.temp.mkdir()
+        self.env["TMPDIR"] = str(self.temp)
         self.output = ""
 
     def write(self, source=SOURCE, tests=TESTS, files=None, *, path="calc.py", module="calc", ini=""):
@@ -115,10 +118,11 @@ class Situation:
         """In the order of the source for `score`, and of the patches' names for `check`."""
         return [mutant.status for mutant in self.judge(command, *args).values()]
 
-    def agree(self, *args, caught=None, missed=(21,), cwd=".", score=True):
+    def agree(self, *args, caught=None, missed=(21,), cwd=".", score=True, spawns=False):
         """Both commands must agree with a fresh pytest on every automatic mutant, and on those named here.
 
-        `caught` maps a mutant to the names of all the tests that fail on it. Returns the matrix by mutant.
+        `caught` maps a mutant to the names of all the tests that fail on it. Returns the matrix by mutant,
+        and sets `routes` to those that `score` took. No mutant may need a new interpreter unless `spawns`.
         """
         caught = {11: ["test_low"]} if caught is None else caught
         self.project.write(BALLAST)
@@ -126,12 +130,14 @@ class Situation:
         texts = {edit: original.replace(*_pair(edit)) for edit in (*caught, *missed)}
         scored = self.judge("score", *args, cwd=cwd).values() if score else ()
         scored = [mutant for mutant in scored if mutant.status != "Ignored"]
+        said = self.output
         for index, mutant in enumerate(scored):
             self.project.patch(f"automatic-{index}", mutant.path, self._text(mutant.path), mutant.mutated)
         self.name(*(edit for edit, text in texts.items() if all(text != other.mutated for other in scored)))
         before = self.snapshot()
         spawned = self.judge("check", *args, "--isolation", "spawn", cwd=cwd)
         fast = self.judge("check", *args, cwd=cwd)
+        said += self.output
         assert self.snapshot() == before
 
         truth = {mutant.mutated: mutant for mutant in spawned.values()}
@@ -146,6 +152,10 @@ class Situation:
             # A mutant that fails on import is broken if it is named, and caught if it is automatic.
             assert mutant.status in ({expected.status} if expected.status in SURVIVED else DETECTED), mutant
             assert mutant.killers <= expected.killers or not expected.killers, mutant
+        by_text = {mutant.mutated: mutant.route for mutant in scored}
+        self.routes = {edit: by_text.get(text) for edit, text in texts.items()}
+        assert ("gets a new interpreter" in said) == spawns, said
+        assert {mutant.route for mutant in fast.values()} <= {"import", "spawn" if spawns else "import"}
         return {edit: next(m for m in fast.values() if m.mutated == text) for edit, text in texts.items()}
 
     def snapshot(self):
@@ -157,7 +167,7 @@ class Situation:
         found = []
         for process in psutil.process_iter():
             with suppress(psutil.Error):
-                if Path(process.cwd()).is_relative_to(self.root):
+                if Path(process.cwd()).is_relative_to(self.root.parent):
                     found.append(process)
         return found
 

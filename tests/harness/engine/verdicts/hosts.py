@@ -102,14 +102,13 @@ def run_on(situation, level, mounts=None):
 
 
 def enclose(situation):
-    """Move the project to backend/ of a new repository, which is returned. It gets its own temp folder."""
+    """Move the project to backend/ of a new repository, which is returned."""
     project, repository = situation.project, situation.root
     project.git("init", "--quiet", "--template=")
     (repository / "pyproject.toml").unlink()
     project.write({".gitignore": "ignored/\n", "shared/a.txt": "11", "backend/pyproject.toml": ""})
     situation.root = project.root = repository / "backend"
-    (repository.parent / "temp").mkdir()
-    situation.env |= {"TMPDIR": str(repository.parent / "temp"), "PWD": str(situation.root)}
+    situation.env["PWD"] = str(situation.root)
     return repository
 
 

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-# Only a forked worker has the zygote in its command line, so the routes really do differ here.
+# Only a forked worker has the zygote in its command line, so a plain pytest really does differ here.
 TELLS_ROUTES_APART = """
     import sys
 

@@ -1,7 +1,8 @@
-"""A cached verdict is void when anything that it depends on changes, and stands otherwise."""
+"""A cached verdict stands only while nothing changes. After that, it only orders the work."""
 
 import os
 import pickle
+import shutil
 import signal
 import sqlite3
 from contextlib import closing
@@ -39,30 +40,43 @@ def rerun(situation, *args):
 @pytest.mark.parametrize("command", ["check", "score"])
 def test_unchanged_rerun_imports_nothing(situation, command):
     situation.write(files={"conftest.py": ANNOUNCE}).name(11, 21)
-    first = situation.judge(command)
+    first = situation.judge(command, f"--writable={situation.outside}")
     (situation.outside / "imported").unlink()
     os.utime(situation.root / "calc.py", (5, 5))
-    second = situation.judge(command)
+    second = situation.judge(command, f"--writable={situation.outside}")
     assert not (situation.outside / "imported").exists()
     assert all(mutant.cached for mutant in second.values())
     assert [(m.status, m.killers) for m in second.values()] == [(m.status, m.killers) for m in first.values()]
 
 
 @pytest.mark.parametrize(
-    ("path", "old", "new", "cached"),
-    [
-        ("calc.py", "return 21", "return 25", [True, False]),
-        ("test_calc.py", "> 0", "> 1", [True, False]),
-        ("README.md", "old", "new", [True, True]),
-        ("calc.py", "def low", "# A comment.\n\ndef low", [True, True]),
-        ("calc.py", "def high", "def other(): pass\n\ndef high", [True, True]),
-    ],
-    ids=["function", "test", "unrelated_file", "comment", "new_function"],
+    ("path", "old", "new"),
+    [("calc.py", "def low", "# A comment.\n\ndef low"), ("README.md", "old", "new")],
+    ids=["comment", "unrelated_file"],
 )
-def test_only_what_an_edit_can_affect_runs_again(situation, path, old, new, cached):
+def test_any_edit_voids_every_verdict(situation, path, old, new):
     assert situation.write(files={"README.md": "old"}).statuses("score") == BEFORE
     situation.edit(path, old, new)
-    assert rerun(situation) == list(zip(BEFORE, cached, strict=True))
+    assert rerun(situation) == [("Killed", False), ("Survived", False)]
+
+
+def test_reports_in_the_project_void_nothing(situation):
+    assert situation.write().statuses("score", "--html", "out/report.html") == BEFORE
+    assert rerun(situation, "--markdown", "out/report.md") == [("Killed", True), ("Survived", True)]
+    assert rerun(situation) == [("Killed", True), ("Survived", True)]
+
+
+def test_last_catcher_goes_first_even_at_another_path(situation):
+    """Left to itself, the search would start with the quicker test."""
+    slow = "import time\n\ndef test_slow():\n    time.sleep(0.05)\n    assert calc.low() == 11\n"
+    situation.write(tests=slow).judge("score")
+    situation.write(tests=slow + "\ndef test_quick():\n    assert calc.low() == 11\n")
+    situation.root = situation.project.root = Path(
+        shutil.move(situation.root, situation.root.with_name("moved"))
+    )
+    for args, catcher in [((), "test_slow"), (("--no-cache",), "test_quick")]:
+        low, _ = situation.judge("score", *args).values()
+        assert (low.killers, low.cached) == ({f"test_calc.py::{catcher}"}, False)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals")
@@ -83,11 +97,11 @@ def test_interrupted_run_resumes(situation):
                 time.sleep(100 * first_time)
         """
     )
-    runs = situation.outside / "runs"
-    with situation.project.start("score", "--jobs", "1", "--timeout", "60") as process:
+    runs, args = situation.outside / "runs", ("--timeout", "60", f"--writable={situation.outside}")
+    with situation.project.start("score", "--jobs", "1", *args) as process:
         situation.wait_until(lambda: (runs.exists() and runs.stat().st_size) or process.poll() is not None)
         process.send_signal(signal.SIGKILL)
-    assert rerun(situation, "--timeout", "60") == [("Killed", True), ("Survived", False)]
+    assert rerun(situation, *args) == [("Killed", True), ("Survived", False)]
 
 
 # What makes test_high strict, the files at first, and the files that are then written.

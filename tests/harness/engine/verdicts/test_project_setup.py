@@ -80,9 +80,7 @@ def test_installed_copy_that_the_tests_insist_on(situation, isolation):
 def test_source_imported_by_its_absolute_path(situation):
     conftest = f"import sys\nsys.path.insert(0, {str(situation.root / 'src')!r})\n"
     lay_out(situation, "src").project.write({"conftest.py": conftest})
-    done = situation.project.run("score")
-    assert done.returncode == 3
-    assert "absolute path" in done.stderr
+    situation.agree()
 
 
 @pytest.mark.parametrize(
@@ -179,8 +177,8 @@ def test_source_imported_by_a_roundabout_path(situation, folder):
     files = {"tests/conftest.py": f"import os, sys\nsys.path.insert(0, {folder})\n"}
     situation.write(source, "", {**files, "tests/test_calc.py": situation.test_file()}, path="src/calc.py")
     (situation.root / "link").symlink_to("src")
-    matrix = situation.agree(caught={11: ["test_low"], ("=31", "=32"): ["test_low"]})
-    assert matrix[11].route == "swap"
+    situation.agree(caught={11: ["test_low"], ("=31", "=32"): ["test_low"]})
+    assert situation.routes[11] == "swap"
 
 
 def test_source_loaded_from_its_file(situation):
@@ -230,7 +228,7 @@ def in_a_larger_repository(situation):
 def test_pytest_settings_above_the_project(situation):
     in_a_larger_repository(situation)
     matrix = situation.agree()
-    assert (matrix[11].killers, matrix[11].route) == ({"packages/calc/test_calc.py::test_low"}, "swap")
+    assert (matrix[11].killers, situation.routes[11]) == ({"packages/calc/test_calc.py::test_low"}, "swap")
 
 
 @pytest.mark.parametrize(
@@ -268,7 +266,7 @@ def test_tests_that_share_an_id(situation):
     """
     files = {"conftest.py": conftest, "calc.rows": "calc.low() == 11\ncalc.high() > 0\n"}
     situation.write(tests="", files=files).agree(caught={11: ["row"]})
-    assert "2 tests have the id calc.rows::row" in situation.output
+    assert situation.routes[11] == "swap"
 
 
 def test_python_that_leaves_out_assertions(situation):

@@ -335,5 +335,5 @@ def test_mutant_that_imports_a_library_too_early(situation):
 
 def test_ordinary_project_takes_the_fast_route(situation):
     """Otherwise every comparison here would hold the spawn route against itself."""
-    matrix = situation.write().agree()
-    assert {mutant.route for mutant in matrix.values()} == {"swap"}
+    situation.write().agree()
+    assert situation.routes == {11: "swap", 21: "shared"}

@@ -133,7 +133,7 @@ def test_limits_follow_what_the_unmutated_tests_need(situation, isolation):
 @linux_only
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
 def test_early_signal_gives_a_clean_stop(situation, tmp_path, name):
-    (tmp_path / "temp").mkdir()
+    (tmp_path / "temp").mkdir(exist_ok=True)
     situation.env["TMPDIR"] = str(tmp_path / "temp")
     situation.write(tests="import time\ndef test_slow(): time.sleep(60)")
     for delay in (0, 0.05, 0.15, 0.3, 0.45, 0.7):
@@ -311,20 +311,3 @@ def test_source_that_sets_variables_keeps_the_fast_route(situation):
             return 21
     """
     assert routes(situation.write(source, files=SLOW_TEST)) == FAST
-
-
-@linux_only
-def test_cost_does_not_grow_with_the_data_that_a_test_file_holds(situation):
-    def cpu_seconds(cases):
-        tests = f"""
-        CASES = [{{"input": n, "output": [n]}} for n in range({cases})]
-
-        @pytest.mark.parametrize("case", CASES[:200])
-        def test_case(case):
-            assert calc.low() == 11 and calc.high() > 0
-        """
-        before = sum(os.times()[2:4])
-        assert routes(situation.write(tests=tests), "--no-cache") == FAST
-        return sum(os.times()[2:4]) - before
-
-    assert cpu_seconds(20_000) < 2.5 * cpu_seconds(200)

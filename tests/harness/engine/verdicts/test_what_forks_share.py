@@ -89,5 +89,5 @@ def test_token_that_is_made_on_import_and_expires(situation, command, seconds):
         """,
     ).name(11, 21, 31)
     (situation.outside / "clock").touch()
-    assert situation.statuses(command) == ["Killed", "Killed", "Survived"]
+    assert situation.statuses(command, f"--writable={situation.outside}") == ["Killed", "Killed", "Survived"]
     assert "laky" not in situation.output

@@ -27,15 +27,14 @@ WAITING_TESTS = """
 
 
 def start(situation, *args):
-    """With a report from an earlier run, and a temporary folder of its own."""
-    (situation.outside / "temp").mkdir(exist_ok=True)
-    situation.env["TMPDIR"] = str(situation.outside / "temp")
+    """With a report from an earlier run."""
     situation.project.report_path.write_text("earlier")
     return situation.project.start(
         *(
             "score",
             "--source",
             "calc.py",
+            f"--writable={situation.outside}",
             "--timeout",
             "60",
             "--json",
@@ -59,8 +58,7 @@ def stop(situation, process, number):
     if number != signal.SIGKILL:
         assert process.returncode in (130, -signal.SIGINT)  # a shell shows both as 130
         assert errors.strip() == "caughtby: interrupted"
-        assert not list(situation.root.glob(".caughtby/run-*"))
-        assert not list((situation.outside / "temp").iterdir())
+        assert not list(situation.temp.iterdir())
 
 
 @posix_only
@@ -79,14 +77,14 @@ def test_signal_while_a_mutant_runs(situation, name, isolation):
 def test_signal_while_a_run_starts(situation, name):
     before = situation.write(tests=WAITING_TESTS).snapshot()
     for delay in (0, 0.01, 0.05, 0.15, 0.4):
-        abandoned = set(situation.root.glob(".caughtby/run-*"))
+        abandoned = set(situation.temp.glob("caughtby-*/in-use"))
         process = start(situation)
-        situation.wait_until(lambda old=abandoned: set(situation.root.glob(".caughtby/run-*")) - old)
+        situation.wait_until(lambda old=abandoned: set(situation.temp.glob("caughtby-*/in-use")) - old)
         time.sleep(delay)
         stop(situation, process, signal.Signals[name])
         assert situation.snapshot() == before
     assert situation.write().statuses("score") == ["Killed", "Survived"]
-    assert not list(situation.root.glob(".caughtby/run-*"))
+    assert not list(situation.temp.glob("caughtby-*/in-use"))
 
 
 @posix_only

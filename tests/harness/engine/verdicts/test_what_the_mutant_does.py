@@ -139,7 +139,7 @@ def test_flaky_test(situation, command, isolation, failing):
             assert calc.high() and not ({failing})
         """
     ).name(11, 21)
-    low, high = situation.judge(command, "--isolation", isolation).values()
+    low, high = situation.judge(command, "--isolation", isolation, f"--writable={situation.outside}").values()
     assert (low.killers, high.status) == ({"test_calc.py::test_low"}, "Survived")
     runs = (situation.outside / "runs").stat().st_size
     if runs >= 3:

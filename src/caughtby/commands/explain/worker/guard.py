@@ -1,6 +1,6 @@
 """Stops a made-up input from acting outside its process: a varied path could be anybody's file.
 
-This guards against accidents in Python code. It is no sandbox, and does not see what C libraries do.
+The engine confines files, where it can. This also keeps such input from processes and the network.
 """
 
 import os
@@ -8,19 +8,14 @@ import sys
 import tempfile
 from typing import Any
 
+from caughtby.worker.tracing.events import SPAWNS, changed_paths
+
 _OUTSIDE = (
-    *("subprocess.Popen", "os.system", "os.exec", "os.spawn", "os.posix_spawn", "os.fork", "os.forkpty"),
+    *SPAWNS,
     *("os.startfile", "os.kill", "os.killpg", "webbrowser.open", "syslog.syslog", "winreg.SetValue"),
     *("socket.connect", "socket.bind", "socket.sendto", "socket.sendmsg", "socket.getaddrinfo"),
     *("socket.gethostbyname", "socket.gethostbyaddr", "winreg.DeleteKey", "winreg.DeleteValue"),
 )
-# How many of the event's first arguments are paths that it changes.
-_CHANGING = {
-    **dict.fromkeys(("os.remove", "os.rmdir", "os.mkdir", "os.truncate", "os.chmod", "os.chown"), 1),
-    **dict.fromkeys(("os.utime", "os.setxattr", "os.removexattr", "shutil.rmtree", "sqlite3.connect"), 1),
-    **dict.fromkeys(("os.rename", "os.link", "os.symlink"), 2),
-}
-_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 
 
 class Refused(BaseException):
@@ -38,7 +33,8 @@ class Guard:
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:
         if not self.armed:
             return
-        paths = args[: bool(args[2] & _WRITING)] if event == "open" else args[: _CHANGING.get(event, 0)]
+        # Through a link, the file that it leads to could be changed later.
+        paths = args[:2] if event in ("os.link", "os.symlink") else changed_paths(event, args)
         if event in _OUTSIDE or not all(map(self._is_ours, paths)):
             self.tripped = True  # the code may swallow the exception
             raise Refused

@@ -18,8 +18,9 @@ from caughtby.commands.explain.records import Preamble
 from caughtby.commands.explain.worker.guard import Guard, Refused
 from caughtby.commands.explain.worker.project import Project
 from caughtby.commands.explain.worker.stage import Stage
-from caughtby.engine.worker.process import die_with_parent
 from caughtby.worker.compat.inspection import stop_rewriting_assertions
+from caughtby.worker.servers.meter import TICK, Meter
+from caughtby.worker.servers.process import die_with_parent
 
 _IMPORT_SECONDS = 60
 _CLOCK_SHIFT = 400 * 86_400 + 4_321.5
@@ -88,7 +89,6 @@ class Twin:
         self._process.start()
         os.environ["PYTHONHASHSEED"] = hashing
         theirs.close()
-        self._meter = psutil.Process(self._process.pid)
         self._exchange(_IMPORT_SECONDS, "prepare", ({},))
 
     def _exchange(self, seconds: float, method: str, args: tuple[object, ...]) -> Any:
@@ -106,16 +106,16 @@ class Twin:
 
     def _await(self, seconds: float) -> float:
         """Counts work and sleep, never waiting for a core. Returns the sleep."""
-        tick, asleep, before = 0.02, 0.0, None
-        while not self._pipe.poll(tick):
-            spent = sum(self._meter.cpu_times()[:2])
-            before = spent if before is None else before
-            asleep += tick * (self._meter.status() != psutil.STATUS_RUNNING or os.name == "nt")
-            if max(spent - before, asleep) > seconds:
+        if self._pipe.poll(TICK):
+            return 0
+        meter = Meter(self._process.pid)
+        while not self._pipe.poll(TICK):
+            meter.read()
+            if max(meter.cpu, meter.idle) > seconds:
                 self.spent += seconds
                 self.close()
                 raise Died(f"still running after {seconds:.1f} s")
-        return asleep
+        return meter.idle
 
 
 def _serve(version: Version, pipe: Any) -> None:

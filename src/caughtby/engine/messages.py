@@ -1,0 +1,322 @@
+"""What the controller and the worker processes say to each other, one line of JSON each."""
+
+import os
+from enum import StrEnum
+from typing import Literal
+
+from msgspec import Struct
+
+from caughtby.model.outcome import Case
+
+HITS = "__caughtby_hits__"  # the name, in builtins, of the table that probes write to
+FULL_DISK = 213  # a job's exit code when it cannot write its journal
+Stage = Literal["", "collected", "done"]  # of the survey
+
+
+class Route(StrEnum):
+    """How a job's process starts, from the fastest way to the plainest."""
+
+    SWAP = "swap"  # fork after collection, and replace the code of live functions
+    IMPORT = "import"  # fork before the project is imported
+    SPAWN = "spawn"  # start a new interpreter
+
+
+class View(Struct, frozen=True, kw_only=True):
+    """How jobs see the repository, and what keeps them from changing it."""
+
+    overlay: bool  # a mount namespace shows it at its own path
+    landlock: bool
+    copy_of: str = ""  # each server copies this folder, and uses that in place of the repository
+    places: tuple[str, ...] = ()  # other folders that get an overlay
+    environments: tuple[str, ...] = ()  # what a copy lacks, and an overlay has to show in it
+    writable: tuple[str, ...] = ()  # paths outside the repository that jobs may really change
+
+
+class RunFolder(Struct, frozen=True):
+    """The scratch files of one run, outside the repository."""
+
+    path: str
+
+    @property
+    def snapshot(self) -> str:
+        """The project's Python files as the run found them. This and the next two are layers of files."""
+        return f"{self.path}/snapshot"
+
+    @property
+    def probes(self) -> str:
+        return f"{self.path}/probes"
+
+    @property
+    def bytecode(self) -> str:
+        return f"{self.path}/bytecode"
+
+    @property
+    def suite(self) -> str:
+        return f"{self.path}/suite"
+
+    @property
+    def exchange(self) -> str:
+        """The only folder here that every job may write to."""
+        return f"{self.path}/exchange"
+
+    @property
+    def hits(self) -> str:
+        return f"{self.exchange}/hits"
+
+    @property
+    def imports(self) -> str:
+        return f"{self.exchange}/imports"
+
+
+class Site(Struct, frozen=True, kw_only=True):
+    """Where and how one server runs pytest."""
+
+    run: RunFolder
+    folder: str  # this server's own files
+    view: View
+    repository: str  # the user's, which is only ever read
+    root: str  # the user's project, within that
+    probed: bool
+    sources: tuple[str, ...]
+    package: tuple[str, ...]  # the files that Hypothesis takes constants from
+    import_roots: tuple[str, ...]
+    project_names: tuple[str, ...]  # the top-level modules of the source
+    pytest_args: tuple[str, ...]
+    seed: int
+    explain_assertions: bool
+
+    @property
+    def is_moved(self) -> bool:
+        """Whether the tests see the project at another path than the user does."""
+        return bool(self.view.copy_of) and not self.view.overlay
+
+    @property
+    def copy(self) -> str:
+        return os.path.join(self.folder, "in", os.path.basename(self.repository))
+
+    @property
+    def top(self) -> str:
+        """The repository, as the tests see it."""
+        return self.copy if self.is_moved else self.repository
+
+    @property
+    def tree(self) -> str:
+        """The project, as the tests see it."""
+        return self.top + self.root.removeprefix(self.repository)
+
+    @property
+    def snapshot(self) -> str:
+        """The project, in the run's snapshot."""
+        return self.run.snapshot + self.root.removeprefix(self.repository)
+
+    @property
+    def temp(self) -> str:
+        return os.path.join(self.folder, "tmp")
+
+    @property
+    def journal(self) -> str:
+        return f"{self.folder}/journal"
+
+    @property
+    def output(self) -> str:
+        return f"{self.folder}/output"
+
+    def relative(self, file: str | os.PathLike[str]) -> str:
+        return os.path.normpath(file).removeprefix(self.tree + os.sep).replace(os.sep, "/")
+
+
+class Swap(Struct, frozen=True):
+    """New code, or new defaults, for the live functions that were defined at one place."""
+
+    path: str
+    name: str
+    line: int
+    code: bytes = b""  # marshalled
+    defaults: bytes = b""  # marshalled {position or keyword: value}
+
+
+class Limits(Struct, frozen=True):
+    """Seconds of work and of waiting that a test may take, each plus `factor` times its usual."""
+
+    cpu: float
+    idle: float
+    factor: float = 0
+    memory: int = 0  # bytes for the whole job, as is the next; 0 for no limit
+    written: int = 0
+
+
+# Jobs. Each is one pytest session in a process of its own.
+
+
+class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, tag=True):
+    limits: Limits
+    edits: dict[str, bytes] = {}  # files to put in the project first
+    tolerate: tuple[str, ...] = ()  # tests whose failures do not count
+    replay: bool = False  # give property tests the examples that they had in the survey
+
+
+class SurveyJob(Job, frozen=True, kw_only=True):
+    """Run the whole suite unmutated, and describe each test."""
+
+
+class SuiteJob(Job, frozen=True, kw_only=True):
+    """Run the whole suite in order."""
+
+    stop_at_first: bool = False
+    skip: tuple[str, ...] = ()
+    swaps: tuple[Swap, ...] = ()
+    new_constants: bool = False  # let Hypothesis draw on the edited files' constants too
+    probes: dict[str, dict[int, int]] = {}  # for edited files: the numbers of probes, by offset
+
+
+class SearchJob(Job, frozen=True, kw_only=True):
+    """Run some tests, in the order given, until one fails."""
+
+    tests: tuple[str, ...]
+    brief: int = 0  # among this many first ones, property tests get only a few examples
+    files: tuple[str, ...] = ()  # collect only these
+    swaps: tuple[Swap, ...] = ()
+
+
+class ConfirmJob(Job, frozen=True, kw_only=True):
+    """Run the suite in order and unmutated. Before each of these tests, try it on its mutants in forks."""
+
+    mutants: dict[str, list[tuple[Swap, ...]]]
+
+
+class ErrandJob(Job, frozen=True, kw_only=True):
+    """Run pytest for a command that wants more than a verdict."""
+
+    tests: tuple[str, ...] | None = None
+    files: tuple[str, ...] = ()
+    args: tuple[str, ...] = ()
+    verbose: bool = False  # full tracebacks in the output, and shrunk examples
+
+
+class PlainJob(Job, frozen=True, kw_only=True):
+    """Run `python -m pytest` for the audit, with only our seeds and a note of each test."""
+
+    stop_at_first: bool = False
+    skip: tuple[str, ...] = ()
+    new_constants: bool = False
+
+
+class BareJob(Job, frozen=True, kw_only=True):
+    """Run `python -m pytest` as the user would. Only its exit code and output tell how it went."""
+
+    variables: dict[str, str | None]  # to set or remove
+
+
+AnyJob = SurveyJob | SuiteJob | SearchJob | ConfirmJob | ErrandJob | PlainJob | BareJob
+
+
+# What the survey finds.
+
+
+class Observed(Struct, omit_defaults=True):
+    """One test, on the unmutated code."""
+
+    case: Case
+    hits: list[int] = []
+    fixtures: list[str] = []  # those that outlive a test
+    replay_seconds: float | None = None  # None if its examples cannot be replayed
+    writes: list[str] = []  # files that it changed, other than in its own temporary folder
+    uses_port: bool = False  # one that it did not let the system choose
+
+
+Examples = tuple[bytes, list[tuple[bytes, bool]]]  # a digest of the strategies, and what they drew
+
+
+class Survey(Struct, kw_only=True):
+    """The whole suite, on the unmutated code."""
+
+    tests: list[Observed] = []
+    on_import: set[int] = set()  # hits on import, in collection and after the last test
+    by_fixture: dict[str, set[int]] = {}
+    startup_seconds: float = 0  # of CPU time, up to the first test
+    library_seconds: float = 0  # the part of that which went on importing libraries
+    has_plugins: bool = False  # pytest imports some of the project before any conftest file
+    imported: set[str] = set()  # source files
+    source_was_used: bool = False  # as a script is: read as text, or named in a command
+    lookalikes: list[str] = []  # imported files, outside the project, that are named like the source
+    escapes: list[str] = []  # ways in which the source was reached other than through the copy
+    writes: set[str] = set()  # files changed outside any test
+    examples: dict[str, Examples] = {}
+    patterns: list[tuple[str, int]] = []  # regexes that the tests compiled, which each fork would do again
+    peak_memory: int = 0
+    written: int = 0
+
+
+class Suite(Struct, kw_only=True):
+    """What every server needs to know of the survey."""
+
+    seconds: dict[str, float] = {}  # by test, in order
+    files: set[str] = set()  # that hold tests
+    startup_seconds: dict[Route, float] = {}
+    examples: dict[str, Examples] = {}
+    patterns: list[tuple[str, int]] = []
+    writes: list[str] = []  # outside the repository
+
+
+# What a job writes in its journal.
+
+
+class Started(Struct, array_like=True):
+    test: str
+
+
+class Failed(Struct, tag=True):
+    test: str  # empty outside any test
+    how: Literal["assertion", "crash", "timeout"]
+    message: str
+    repeated: bool = False  # it failed again at once
+    at_import: bool = False
+    fatal: bool = False  # the session ended with it
+
+
+class Tried(Struct, tag=True):
+    """How one test went on its mutants, at its place in the suite."""
+
+    test: str
+    failures: list[Failed | None]
+    control_passed: bool  # with the same swaps, but of the original code
+
+
+class Finished(Struct, tag=True, omit_defaults=True):
+    status: int = 0  # pytest's exit code
+    trouble: str = ""  # caughtby itself failed
+    diverged: bool = False  # a replay went differently, so the job says nothing
+    ran_in: dict[int, list[str]] = {}  # the tests that hit each probe
+    reads: list[str] = []  # files outside the repository and the libraries
+    notes: list[str] = []
+    survey: Survey | None = None
+
+
+# What a server answers.
+
+
+class Report(Struct, tag=True):
+    failures: list[Failed] = []
+    end: Finished | None = None  # None if the process died or was stopped
+    trouble: str = ""  # caughtby itself failed, so nothing here counts
+    tried: list[Tried] = []
+    output: str = ""  # the end of what pytest printed, if that may be wanted
+    last: bool = False  # the server cannot take another job
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.end and not (self.failures or self.trouble or self.end.status or self.end.diverged))
+
+
+class Ready(Struct, tag=True):
+    """A server can take jobs, unless it refuses."""
+
+    refusal: str = ""
+
+
+class ServerRequest(Struct, tag=True):
+    """Asks the zygote for a server. A socket comes with it."""
+
+    site: Site
+    fork_at: Literal["start", "configured", "collected"]  # how far pytest gets before each job's fork
+    preload: Stage  # have the libraries that the survey had imported by then

@@ -1,0 +1,1 @@
+"""What to run for a mutant, worked out from the source and the survey."""

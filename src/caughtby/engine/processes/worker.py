@@ -1,0 +1,133 @@
+"""One job at a time, by any route, on servers that are started when they are first needed."""
+
+import errno
+import threading
+import time
+from collections.abc import Collection
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from caughtby.engine.log import Log
+from caughtby.engine.messages import (
+    AnyJob,
+    ErrandJob,
+    Ready,
+    Report,
+    Route,
+    SearchJob,
+    ServerRequest,
+    Site,
+    View,
+)
+from caughtby.engine.processes.pool import Connection, NoAnswer, Pool, Stopped
+
+_NO_SPACE = tuple(f"[Errno {code}]" for code in (errno.ENOSPC, errno.EDQUOT))
+
+
+class RouteFailed(Exception):
+    """The route gave no answer that a verdict could rest on. The message says why."""
+
+
+@dataclass
+class Setup:
+    """What all workers share. The survey fills some of it in."""
+
+    pool: Pool
+    log: Log
+    site: Site  # each server gets a folder of its own in it
+    patience: float  # seconds that a server may be silent
+    has_plugins: bool = True
+    exclusive: Collection[str] = ()  # tests that use a port or file which only one job can have
+    turn: threading.Lock = field(default_factory=threading.Lock)
+    reads: set[str] = field(default_factory=set)  # files outside the repository, by any job
+
+
+class Worker:
+    def __init__(self, setup: Setup, *, surveying: bool = False, probed: bool = False) -> None:
+        self._setup, self._surveying, self._probed = setup, surveying, probed
+        self._servers: dict[tuple[str, View], Connection] = {}
+        self._ready: set[Connection] = set()
+
+    def start(self, fork_at: str, view: View | None = None) -> Connection:
+        """Without waiting for it. `fork_at` is as in ServerRequest, or empty for the spawn route."""
+        setup = self._setup
+        key = fork_at, view or setup.site.view
+        if key not in self._servers:
+            site = replace(setup.site, folder=setup.pool.new_folder(), view=key[1], probed=self._probed)
+            preload = "" if self._surveying else "collected" if fork_at == "collected" else "done"
+            request = ServerRequest(site, fork_at, preload)  # type: ignore[arg-type]
+            self._servers[key] = setup.pool.fork_server(request) if fork_at else setup.pool.spawn_server(site)
+        return self._servers[key]
+
+    def run(self, route: Route, job: AnyJob, purpose: str, view: View | None = None) -> Report:
+        """Raises RouteFailed unless the report is about the tests."""
+        setup, started = self._setup, time.monotonic()
+        server = self._ready_server(self._fork_point(route, job), view)
+        tests = job.tests if isinstance(job, SearchJob) else setup.exclusive
+        with setup.turn if any(test in setup.exclusive for test in tests) else nullcontext():
+            server.send(job)
+            report = server.receive(f"a worker to finish its job ({purpose})", setup.patience)
+        if not isinstance(report, Report) or report.last:
+            self._stop(server)
+        setup.log.count_job(f"{purpose} ({route})", time.monotonic() - started)
+        if not isinstance(report, Report):
+            raise RouteFailed(f"a worker process died{f': {report.refusal}' if report else ''}")
+        self._hide_secrets(report)
+        if report.trouble:
+            raise RouteFailed(report.trouble)
+        if any(code in failed.message for failed in report.failures for code in _NO_SPACE):
+            raise RouteFailed("no space is left on the disk")
+        if report.end and report.end.diverged and job.replay:
+            return self.run(route, replace(job, replay=False), purpose, view)
+        setup.reads.update(report.end.reads if report.end else ())
+        return report
+
+    def require(self, route: Route, view: View | None = None) -> None:
+        """Raises RouteFailed if the route's server cannot start."""
+        self._ready_server(self._fork_point(route, None), view)
+
+    def close(self) -> None:
+        """It can be used again, with new servers."""
+        for (fork_at, _), server in list(self._servers.items()):
+            # One that has collected the tests ends its session, as the project's hooks may tidy up then.
+            self._stop(server, politely=fork_at == "collected")
+
+    def _fork_point(self, route: Route, job: AnyJob | None) -> str:
+        if route is not Route.IMPORT:
+            return "collected" if route is Route.SWAP else ""
+        same_settings = (
+            job and not isinstance(job, ErrandJob) and all(path.endswith(".py") for path in job.edits)
+        )
+        return "configured" if same_settings and not (self._setup.has_plugins or self._surveying) else "start"
+
+    def _ready_server(self, fork_at: str, view: View | None) -> Connection:
+        server = self.start(fork_at, view)
+        if server not in self._ready:
+            try:
+                task = "collect the tests" if fork_at == "collected" else "start"
+                answer = server.receive(f"a worker to {task}", self._setup.patience)
+            except NoAnswer as error:
+                answer = Ready(str(error).removesuffix("."))
+            if not isinstance(answer, Ready) or answer.refusal:
+                self._stop(server)
+                raise RouteFailed(
+                    answer.refusal if isinstance(answer, Ready) else "a worker died as it started"
+                )
+            self._ready.add(server)
+        return server
+
+    def _stop(self, server: Connection, *, politely: bool = False) -> None:
+        self._servers = {key: other for key, other in self._servers.items() if other is not server}
+        if politely and server not in self._ready:
+            with suppress(Stopped, NoAnswer):
+                server.receive("a worker to collect the tests", self._setup.patience)
+        self._ready.discard(server)
+        server.close(politely=politely)
+
+    def _hide_secrets(self, report: Report) -> None:
+        redact = self._setup.log.redact
+        report.output, report.trouble = redact(report.output), redact(report.trouble)
+        for failed in report.failures:
+            failed.test, failed.message = redact(failed.test), redact(failed.message)

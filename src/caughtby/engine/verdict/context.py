@@ -1,0 +1,62 @@
+"""What the judging of all mutants shares."""
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from caughtby.engine.baseline import Baseline
+from caughtby.engine.messages import Limits, Route, Suite
+from caughtby.engine.processes.worker import Setup
+from caughtby.engine.verdict import rules
+from caughtby.engine.verdict.controls import Controls
+from caughtby.model.mutant import Edit
+from caughtby.project.settings import Settings
+
+
+class Context:
+    """Making one also tells the servers what the survey found."""
+
+    def __init__(self, baseline: Baseline, setup: Setup, settings: Settings, *, matrix: bool, forking: bool):
+        survey = baseline.survey
+        self.log, self.matrix = setup.log, matrix  # with a matrix, every failing test is wanted
+        self.tests = {test.case.id: test for test in survey.tests}
+        self.sharing_files = rules.tests_sharing_files(self.tests)
+        extra = settings.memory << 20
+        space = {"memory": survey.peak_memory + extra, "written": survey.written + extra}
+        self.brisk = Limits(settings.timeout / 10, settings.timeout, 4, **space)  # for a first try
+        self.patient = Limits(settings.timeout, 7.5 * settings.timeout, 20, **space)  # this decides a hang
+        self.controls = Controls(self.patient, baseline.flaky, setup.log)
+        self.exact_routes = (Route.IMPORT, Route.SPAWN) if forking else (Route.SPAWN,)
+        self.startup_seconds = max(survey.startup_seconds - survey.library_seconds, 0)
+
+        site = setup.site
+        writes = survey.writes.union(*(test.writes for test in survey.tests))
+        self.outside = sorted(path for path in writes if not path.startswith((site.run.path, site.top)))
+        shared = site.view.writable if site.view.overlay else tuple(self.outside)
+        setup.exclusive = {
+            name
+            for name, test in self.tests.items()
+            if test.uses_port or any(path.startswith(shared) for path in test.writes)
+        }
+        setup.has_plugins = survey.has_plugins
+        setup.patience = 15 * settings.timeout + 10 + 20 * baseline.seconds
+        # Start-up is long and varies little, so it gets half the allowance of a test.
+        startup = dict.fromkeys(Route, self.startup_seconds / 2 + 0.05)
+        suite = Suite(
+            seconds={name: test.case.seconds for name, test in self.tests.items()},
+            files={test.case.path for test in survey.tests},
+            startup_seconds=startup | {Route.SPAWN: survey.startup_seconds / 2 + 0.3},
+            examples=survey.examples,
+            patterns=survey.patterns,
+            writes=self.outside,
+        )
+        Path(site.run.suite).write_bytes(msgspec.msgpack.encode(suite))
+        with suppress(OSError):  # jobs can write to the exchange, and must not change a layer
+            shutil.move(os.path.join(site.run.exchange, "bytecode"), site.run.bytecode)
+
+
+def files_of(edits: tuple[Edit, ...]) -> dict[str, bytes]:
+    return {edit.file.path: edit.file.encode(edit.mutated) for edit in edits}

@@ -1,0 +1,78 @@
+"""Runs of the unmutated code. A failure counts against a mutant only if the same run passes without it."""
+
+import threading
+from collections.abc import Callable, Hashable
+
+from caughtby.engine.diagnosis import first_failure
+from caughtby.engine.log import Log
+from caughtby.engine.messages import Limits, Route, SearchJob, SuiteJob
+from caughtby.engine.processes.worker import RouteFailed, Worker
+
+
+class UnfaithfulRoute(RouteFailed):
+    """The unmutated tests fail on it."""
+
+
+class Controls:
+    def __init__(self, limits: Limits, flaky: set[str], log: Log) -> None:
+        self.flaky = set(flaky)  # passed and failed on the unmutated code
+        self.doubted: set[str] = set()  # passed and failed on one mutant
+        self.dependent: set[str] = set()  # fail without the tests before them
+        self._limits, self._log = limits, log
+        self._results: dict[Hashable, str] = {}  # what went wrong; empty if nothing did
+        self._locks: dict[Hashable, threading.Lock] = {}
+
+    def require_whole_suite(self, worker: Worker, route: Route, *, replay: bool = False) -> None:
+        if problem := self._once((route, replay), lambda: self._whole_suite(worker, route, replay=replay)):
+            raise UnfaithfulRoute(problem)
+
+    def is_known_to_fail(self, route: Route, *, replay: bool = False) -> bool:
+        return bool(self._results.get((route, replay)))
+
+    def look_for_flakiness(self, worker: Worker, route: Route, tests: set[str]) -> None:
+        """Two more runs, the first time that any of these tests fails in a way that chance could explain."""
+        if new := {test for test in tests if ("flakiness", test) not in self._results}:
+            self._results |= dict.fromkeys((("flakiness", test) for test in new), "")
+            for _ in range(2):
+                self._whole_suite(worker, route, replay=False)
+
+    def passes_alone(self, worker: Worker, route: Route, job: SearchJob) -> bool:
+        [test] = job.tests
+
+        def run() -> str:
+            alone = SearchJob(limits=job.limits, tests=job.tests, files=job.files, replay=job.replay)
+            if (report := worker.run(route, alone, "control of one test")).passed:
+                return ""
+            self.dependent.add(test)
+            problem = first_failure(report)
+            self._log.announce(
+                f"Alone, {problem}, so mutants that it reaches may need their own runs.", "alone"
+            )
+            return problem
+
+        return not self._once((route, test), run)
+
+    def _whole_suite(self, worker: Worker, route: Route, *, replay: bool) -> str:
+        """The suite has passed before, so a test that fails is flaky, unless it always does on this route."""
+
+        def failing() -> tuple[set[str], str]:
+            job = SuiteJob(limits=self._limits, tolerate=tuple(self.flaky), replay=replay)
+            report = worker.run(route, job, "control of the whole suite")
+            return {failed.test for failed in report.failures}, "" if report.passed else first_failure(report)
+
+        failed, problem = failing()
+        while problem:
+            always = failed
+            for _ in range(2):
+                always = always and always & failing()[0]
+            if always or not failed - self.flaky - {""}:
+                return f"on the unmutated code, {problem}"
+            self.flaky |= failed
+            failed, problem = failing()
+        return ""
+
+    def _once(self, key: Hashable, run: Callable[[], str]) -> str:
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._results:
+                self._results[key] = run()
+            return self._results[key]

@@ -1,0 +1,100 @@
+"""A mutant's own run: the edit on disk, and the whole suite in order. It can decide any verdict."""
+
+from collections.abc import Callable
+
+from caughtby.engine.messages import Failed, Report, Route, SuiteJob
+from caughtby.engine.plan.reach import Plan
+from caughtby.engine.processes.worker import RouteFailed, Worker
+from caughtby.engine.verdict import rules
+from caughtby.engine.verdict.context import Context, files_of
+
+_MORE_RUNS_IF_DOUBTED = 3
+
+
+class OwnRun:
+    """`seen` is a failure that the mutant has already caused, in another process."""
+
+    def __init__(
+        self, context: Context, worker: Worker, plan: Plan, route: Route, seen: Failed | None
+    ) -> None:
+        self._context, self._controls, self._worker = context, context.controls, worker
+        self._plan, self._route = plan, route
+        self._failed_before = {seen.test} if seen and (seen.fatal or seen.repeated) else set()
+        self._limits = context.patient if seen and seen.how == "timeout" else context.brisk
+        self._wavering: set[str] = set()  # tests that passed and failed on this mutant
+        # What runs on import can change what strategies draw in too many ways to follow.
+        can_replay = context.matrix and route is not Route.SPAWN and not plan.on_import
+        self._replay = can_replay and not context.controls.is_known_to_fail(route, replay=True)
+
+    def failures(self) -> list[Failed]:
+        """Those that owe nothing to chance or to the route. Raises RouteFailed."""
+        controls = self._controls
+        if not (failures := self._run()):
+            return []
+        try:
+            controls.require_whole_suite(self._worker, self._route, replay=self._replay)
+        except RouteFailed:
+            if not self._replay:
+                raise
+            self._replay = False
+            return self.failures()
+        unsure = rules.may_be_chance(failures, self._failed_before, controls.doubted)
+        if wavering := self._passing_another_time(unsure, failures):
+            if "" in wavering:
+                raise RouteFailed("pytest fails outside any test, but not every time")
+            controls.doubted |= wavering
+            self._wavering |= wavering
+        if wavering or any(failed.test in controls.flaky and not failed.fatal for failed in failures):
+            return self.failures()
+        return failures
+
+    def _passing_another_time(self, unsure: set[str], failures: list[Failed]) -> set[str]:
+        # These passed when they were run again at once, which speaks of chance or of state.
+        once_only = {failed.test for failed in failures if not (failed.repeated or failed.fatal)}
+        self._controls.look_for_flakiness(self._worker, self._route, unsure & once_only)
+        runs = _MORE_RUNS_IF_DOUBTED if unsure & (self._controls.doubted | once_only) else 1
+        for _ in range(runs if unsure - self._controls.flaky else 0):
+            if passed := unsure - {failed.test for failed in self._run()}:
+                return passed
+        return set()
+
+    def _run(self) -> list[Failed]:
+        mutant, context = self._plan.mutant, self._context
+        tolerate = tuple(self._controls.flaky | self._wavering)
+
+        def run(skip: tuple[str, ...]) -> Report:
+            job = SuiteJob(
+                limits=self._limits,
+                edits=files_of(mutant.edits),
+                tolerate=tolerate,
+                replay=self._replay,
+                stop_at_first=not context.matrix,
+                skip=skip,
+                new_constants=mutant.named,
+            )
+            report = self._worker.run(self._route, job, "own run")
+            hung = [failed.test for failed in report.failures if failed.how == "timeout"]
+            if hung and self._limits is context.brisk:
+                self._limits = context.patient
+                self._failed_before.update(hung)
+                return run(skip)
+            return report
+
+        return past_fatal_tests(run, tolerate, all_of_them=context.matrix)
+
+
+def past_fatal_tests(
+    run: Callable[[tuple[str, ...]], Report], tolerated: tuple[str, ...], *, all_of_them: bool
+) -> list[Failed]:
+    """The failures of a suite, which is run again without any test that brings its process down."""
+    fatal: dict[str, Failed] = {}
+    while True:
+        report = run(tuple(fatal))
+        last = report.failures[-1] if report.failures else None
+        if not last and report.end and report.end.status not in (0, 5):
+            return [Failed("", "crash", f"pytest exited with code {report.end.status}", True, True, True)]
+        goes_on = last and last.fatal and last.test and (all_of_them or last.test in tolerated)
+        if not (last and goes_on) or last.test in fatal:
+            found = {**fatal, **{failed.test: failed for failed in report.failures}}
+            return [failed for failed in found.values() if failed.test not in tolerated]
+        fatal[last.test] = last

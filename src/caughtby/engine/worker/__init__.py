@@ -1,1 +1,0 @@
-"""Code that runs in the processes that hold the user's code. The controller imports none of it."""

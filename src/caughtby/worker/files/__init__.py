@@ -1,0 +1,1 @@
+"""What a job sees of the file system, and what it may change."""

@@ -1,0 +1,99 @@
+"""Stops pytest at the point from which a server forks its jobs."""
+
+import random
+import re
+import warnings
+from collections.abc import Generator
+from typing import NoReturn
+
+import pytest
+
+from caughtby.engine.messages import Ready, Route, ServerRequest
+from caughtby.worker.plugins.jobs import plugin_for, run_job
+from caughtby.worker.plugins.live import LiveFunctions
+from caughtby.worker.plugins.session import Session
+from caughtby.worker.servers import process
+from caughtby.worker.servers.forking import fork_for_jobs
+from caughtby.worker.servers.preload import Preloader
+from caughtby.worker.servers.server import Channel, Server
+from caughtby.worker.servers.sharing import Resources
+
+
+def serve(request: ServerRequest, channel: Channel, preloader: Preloader) -> None:
+    site = request.site
+    server = Server(site, Route.SWAP if request.fork_at == "collected" else Route.IMPORT, channel)
+    process.enter(site)
+    if request.fork_at == "start":
+        if job := fork_for_jobs(server, lambda: None):
+            run_job(site, job, server.suite)
+        return
+    session = Session(site)
+    if request.fork_at == "configured":
+        session.run(_AfterSettings(session, server))
+    session.run(_AfterCollection(session, server, preloader))
+
+
+def _warm_up(session: Session, server: Server) -> None:
+    """Do once what each fork would otherwise do for itself."""
+    session.suite = server.suite
+    session.properties.warm_up()
+    with warnings.catch_warnings(action="ignore"):
+        for pattern, flags in server.suite.patterns:
+            re.compile(pattern, flags)
+
+
+class _AfterSettings:
+    """Pytest has read its settings and loaded its plugins, but no conftest file."""
+
+    def __init__(self, session: Session, server: Server) -> None:
+        self._session, self._server = session, server
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None]:
+        session = self._session
+        job = fork_for_jobs(self._server, lambda: _warm_up(session, self._server))
+        if job is None:
+            session.conclude()
+        early_config.pluginmanager.register(plugin_for(session, job))
+        return (yield)
+
+
+class _AfterCollection:
+    """Pytest has collected the tests, but run none."""
+
+    def __init__(self, session: Session, server: Server, preloader: Preloader) -> None:
+        self._session, self._server, self._preloader = session, server, preloader
+        self._resources = Resources()
+        self._has_job = False
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        if not self._has_job:
+            self._serve(session)
+            session.items = []  # it is dismissed, and ends its session as usual
+        return (yield)
+
+    def _serve(self, pytest_session: pytest.Session) -> None:
+        failed = (
+            f"a second collection fails with {self._session.error!r}" if pytest_session.testsfailed else ""
+        )
+        if refusal := failed or self._resources.reason_not_to_fork():
+            self._server.channel.send(Ready(refusal))
+            return
+        self._session.live = LiveFunctions(self._session.site)
+        state = random.getstate()
+        if job := fork_for_jobs(self._server, self._after_survey):
+            random.setstate(state)  # the project may have seeded it, and a fork seeds it anew
+            self._run(pytest_session, plugin_for(self._session, job))
+
+    def _run(self, pytest_session: pytest.Session, plugin: object) -> NoReturn:
+        """The call of the loop that is under way does not know the new plugin, so make another."""
+        self._has_job = True
+        pytest_session.config.pluginmanager.register(plugin)
+        pytest_session.config.hook.pytest_runtestloop(session=pytest_session)
+        self._session.conclude()
+
+    def _after_survey(self) -> None:
+        self._preloader.follow(self._session.site, "done")
+        _warm_up(self._session, self._server)
+        self._session.name_tests()

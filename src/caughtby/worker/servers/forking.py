@@ -1,0 +1,71 @@
+"""The server of the swap and import routes, which forks a process for each job."""
+
+import gc
+import os
+import random
+import signal
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from os import fork, waitpid  # as they are now, before gevent can replace them
+from time import monotonic
+
+from caughtby.engine.messages import AnyJob
+from caughtby.worker.servers.process import die_with_parent
+from caughtby.worker.servers.server import Server
+from caughtby.worker.servers.sharing import rewinder
+from caughtby.worker.servers.supervisor import Child
+
+
+def fork_for_jobs(server: Server, warm_up: Callable[[], None]) -> AnyJob | None:
+    """Returns a job in each child, and None in the server once it is dismissed."""
+
+    def settle() -> None:
+        warm_up()
+        gc.freeze()  # a collection would touch, and so copy, every page in every child
+
+    server.workspace.keep_changes()
+    rewind = rewinder()
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])  # so that it can be waited for
+    with suppress(ConnectionError):
+        for job in server.jobs(settle):
+            if (pid := fork()) == 0:
+                os.setpgid(0, 0)
+                die_with_parent()
+                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+                server.channel.close()
+                server.confine()
+                return job
+            if not server.report_on(job, Child(pid, partial(_wait, pid))):
+                break
+            rewind()
+    signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    return None
+
+
+def in_fork(work: Callable[[], bytes]) -> bytes:
+    """What `work` returns in a copy of this process; empty if that dies. The copy draws as this one would."""
+    state, (incoming, outgoing) = random.getstate(), os.pipe()
+    if (pid := fork()) == 0:
+        try:
+            random.setstate(state)
+            os.write(outgoing, work())
+        finally:
+            os._exit(0)
+    os.close(outgoing)
+    with suppress(ChildProcessError):  # the project ignores SIGCHLD
+        waitpid(pid, 0)
+    os.set_blocking(incoming, False)  # a process that the test left may hold the other end
+    with open(incoming, "rb") as answer:
+        return answer.read() or b""
+
+
+def _wait(pid: int, seconds: float) -> int | None:
+    deadline = monotonic() + seconds
+    while True:
+        ended, status = waitpid(pid, os.WNOHANG)
+        if ended:
+            return os.waitstatus_to_exitcode(status)
+        if (left := deadline - monotonic()) <= 0:
+            return None
+        signal.sigtimedwait([signal.SIGCHLD], left)

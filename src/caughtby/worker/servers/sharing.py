@@ -1,0 +1,68 @@
+"""Finds what forks would share, or lack, if importing the project made it."""
+
+import os
+import stat
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+
+class Resources:
+    """Make one before the project is imported."""
+
+    def __init__(self) -> None:
+        self._files = {(found.st_dev, found.st_ino) for found in _open_files().values()}
+        self._memory = _shared_memory()
+
+    def reason_not_to_fork(self) -> str:
+        if threading.active_count() > 1:
+            return "importing the project starts a thread"
+        if psutil.Process().children():
+            return "importing the project starts a process"
+        if _shared_memory() - self._memory:
+            return "importing the project makes shared memory or a lock between processes"
+        for descriptor, found in _open_files().items():
+            if (found.st_dev, found.st_ino) not in self._files and not _can_be_rewound(descriptor, found):
+                return "importing the project opens a socket, a pipe or a file to write to"
+        return ""
+
+
+def rewinder() -> Callable[[], None]:
+    """Gives a function that undoes what a fork did to open files, such as those that hold captured output."""
+    files = {fd: found for fd, found in _open_files().items() if stat.S_ISREG(found.st_mode)}
+    offsets = {}
+    for fd in files:
+        with suppress(OSError):  # it only stands for a path or a namespace
+            offsets[fd] = os.lseek(fd, 0, os.SEEK_CUR)
+    sizes = {fd: found.st_size for fd, found in files.items() if fd in (1, 2) or not found.st_nlink}
+
+    def rewind() -> None:
+        for fd, size in sizes.items():
+            if os.fstat(fd).st_size != size:
+                os.ftruncate(fd, size)
+        for fd, offset in offsets.items():
+            os.lseek(fd, offset, os.SEEK_SET)
+
+    return rewind
+
+
+def _open_files() -> dict[int, os.stat_result]:
+    found = {}
+    for name in os.listdir("/proc/self/fd"):
+        with suppress(OSError):
+            found[int(name)] = os.fstat(int(name))
+    return found
+
+
+def _can_be_rewound(descriptor: int, found: os.stat_result) -> bool:
+    if stat.S_ISREG(found.st_mode):
+        writable = os.lstat(f"/proc/self/fd/{descriptor}").st_mode & stat.S_IWUSR
+        return not writable or found.st_nlink == found.st_size == 0  # as pytest captures output in
+    return stat.S_ISDIR(found.st_mode) or stat.S_ISCHR(found.st_mode)
+
+
+def _shared_memory() -> set[bytes]:
+    return {line for line in Path("/proc/self/maps").read_bytes().splitlines() if b" rw-s " in line}

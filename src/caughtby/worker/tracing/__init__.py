@@ -1,0 +1,1 @@
+"""Following what the tests run, import and touch."""

@@ -1,0 +1,102 @@
+"""Notes the files and ports that this process uses, as far as Python announces them."""
+
+import os
+import sys
+from contextlib import suppress
+from dataclasses import dataclass, field
+from os import F_OK, access, getcwd  # as they are now, before a test can replace them
+from typing import Any
+
+from caughtby.engine.messages import Site
+from caughtby.project.layout import is_installed
+from caughtby.worker.plugins.failures import printable
+from caughtby.worker.tracing.events import FILE_CHANGES, changed_paths
+
+_NOTED = frozenset({"os.listdir", "os.scandir", *FILE_CHANGES})
+_SYSTEM = ("/dev/", "/proc/", "/sys/", os.path.dirname(os.__file__) + os.sep)
+_SOCKETS = frozenset({"socket.bind", "socket.connect"})
+
+
+@dataclass
+class Use:
+    reads: set[str] = field(default_factory=set)  # outside the repository and the libraries
+    writes: set[str] = field(default_factory=set)  # anywhere but in pytest's temporary folders
+    port: bool = False
+
+
+class OutsideUse:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._events: list[tuple[str, tuple[Any, ...], str]] = []
+        self._has_own_port = False
+        self.escapes: list[str] = []
+        self.source_was_used = False  # it was opened, or named in a command
+        self._sources = set(site.sources)
+        noted = _NOTED | _SOCKETS | {"subprocess.Popen"} | ({"exec"} if site.is_moved else set())
+
+        # It calls nothing that a test could have replaced, and keeps no socket or file alive.
+        def note(event: str, args: tuple[Any, ...]) -> None:
+            if event in noted:
+                if event == "os.mkdir" and access(args[0], F_OK):  # it will change nothing
+                    return
+                try:
+                    folder = getcwd()
+                except OSError:
+                    folder = ""
+                self._events.append((event, args[1:] if event in _SOCKETS else args, folder))
+
+        sys.addaudithook(note)
+
+    def take(self) -> Use:
+        """What happened since the last call."""
+        use, events, self._events = Use(), self._events, []
+        for event, args, folder in events:
+            with suppress(TypeError, ValueError):  # a descriptor, or an argument that the call refused
+                self._interpret(use, event, args, folder)
+        use.reads = self.foreign(use.reads)
+        private = (*_SYSTEM, self._site.run.exchange, os.path.join(self._site.temp, "pytest-of-"))
+        use.writes = {
+            path for path in use.writes if not path.startswith(private) and "__pycache__" not in path
+        }
+        return use
+
+    def foreign(self, paths: set[str]) -> set[str]:
+        """Those that belong to neither the repository, the libraries nor this run."""
+        known = (*_SYSTEM, self._site.run.path, self._site.repository + os.sep)
+        others = (path for path in paths if not (path + os.sep).startswith(known))
+        return {printable(path) for path in others if not (is_installed(path) or "__pycache__" in path)}
+
+    def _interpret(self, use: Use, event: str, args: tuple[Any, ...], folder: str) -> None:
+        def absolute(path: Any) -> str:
+            return printable(os.path.normpath(os.path.join(folder, os.fsdecode(path))))
+
+        if changed := changed_paths(event, args):
+            is_within_open_folder = event in ("os.remove", "os.rmdir") and args[-1] not in (None, -1)
+            is_no_file = event == "sqlite3.connect" and os.fsdecode(args[0]).startswith(("file:", ":"))
+            use.writes.update(() if is_within_open_folder or is_no_file else map(absolute, changed))
+        elif event in _SOCKETS and isinstance(args[0], tuple):
+            # Tests that let the system choose a port are taken to be calling their own server.
+            self._has_own_port |= event == "socket.bind" and args[0][1] == 0
+            use.port |= args[0][1] != 0 if event == "socket.bind" else not self._has_own_port
+        elif event in _NOTED:
+            use.reads.add(path := absolute(args[0]))
+            self.source_was_used |= self._site.relative(path) in self._sources
+        elif event not in _SOCKETS:
+            self.source_was_used |= event != "exec" and any(
+                name in str(args[1]) for name in self._site.project_names
+            )
+            if self._site.is_moved and (escape := self._escape(event, args)):
+                self.escapes.append(escape)
+
+    def _escape(self, event: str, args: tuple[Any, ...]) -> str:
+        """How the source was reached in the user's own tree, where it is not mutated."""
+        site = self._site
+        if event == "exec":
+            path = str(getattr(args[0], "co_filename", "")).removeprefix(site.root + os.sep)
+            is_real = path in site.sources and path != args[0].co_filename
+            return f"{path} is loaded by its absolute path" if is_real else ""
+        words = [str(word) for word in args[1]] if isinstance(args[1], list | tuple) else []
+        text = " ".join(words[1:])
+        if {"-I", "-E"}.intersection(words[1:3]) and any(name in text for name in site.project_names):
+            return f"a test runs `python {text[:60]}`, which ignores PYTHONPATH"
+        return ""
