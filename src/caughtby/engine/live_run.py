@@ -12,7 +12,7 @@ from caughtby.engine import diagnosis
 from caughtby.engine.audit import Audit, sample
 from caughtby.engine.baseline import Baseline, BaselineRun
 from caughtby.engine.errand import Errand, ErrandResult
-from caughtby.engine.log import Log
+from caughtby.engine.log import Log, Progress
 from caughtby.engine.messages import ErrandJob, Route, Site, View
 from caughtby.engine.plan.imports import plan_imports
 from caughtby.engine.plan.reach import Reach
@@ -29,8 +29,6 @@ from caughtby.model.errors import CannotJudge, CaughtbyError, UsageError
 from caughtby.model.mutant import Edit, Mutant
 from caughtby.model.outcome import Disagreement, Failure, Outcome
 from caughtby.project.settings import Settings
-
-Progress = Callable[[str, int, int], None]  # stage, done, total
 
 
 class LiveRun:
@@ -118,7 +116,7 @@ class LiveRun:
             self.baseline, self._setup, self._settings, matrix=self._matrix, forking=self._forking
         )
         view = self._setup.site.view
-        if gap := not_enforced(view, self._baseline_run.why_no_overlay, context.outside):
+        if gap := not_enforced(view, self._baseline_run.why_no_overlay, context.open_folders):
             self.log.announce(gap)
         where = "a copy" if view.copy_of else "an overlay"
         self.log.detail(f"{len(context.tests)} tests pass in {where}, in {self.baseline.seconds:.2f} s")
@@ -143,7 +141,7 @@ class LiveRun:
         judging, stage = Judging(self._context, reach, self._scheduler, keep), "Running mutants"
         waiting, distrusted = list(mutants), set[str]()
         while waiting:
-            judging.judge(waiting, last_catchers, partial(self._show, stage, len(waiting)))
+            judging.judge(waiting, last_catchers, partial(self._progress, stage))
             # A test may have shown itself flaky only after it was believed.
             newly, distrusted = self.flaky - distrusted, self.flaky
             catchers = {mutant: judging.outcomes[mutant.id].failures for mutant in mutants} if newly else {}
@@ -163,7 +161,7 @@ class LiveRun:
         try:
             self._scheduler.run(
                 [audit.require_unmutated_pass, *tasks],
-                lambda: self._show("Auditing", len(chosen), len(audit.done)),
+                lambda: self._progress("Auditing", len(audit.done), len(chosen)),
             )
         except RouteFailed as error:
             raise CaughtbyError(f"The audit could not be run: {error}.") from None
@@ -196,11 +194,8 @@ class LiveRun:
             results[index] = ErrandResult(failures, report.end.status if report.end else None, report.output)
 
         tasks = (partial(run, index) for index in range(len(errands)))
-        self._scheduler.run(tasks, lambda: self._show(stage, len(errands), len(results)))
+        self._scheduler.run(tasks, lambda: self._progress(stage, len(results), len(errands)))
         return [results[index] for index in range(len(errands))]
-
-    def _show(self, stage: str, total: int, done: int) -> None:
-        self._progress(stage, done, total)
 
     def _require_editable(self, edits: Sequence[Edit], *, same_text: bool) -> None:
         for file in {edit.file.path: edit.file for edit in edits}.values():

@@ -5,9 +5,11 @@ import sys
 import threading
 import time
 from collections import Counter
+from collections.abc import Callable
 
 from caughtby.project.secrets import redactor
 
+Progress = Callable[[str, int, int], None]  # stage, done, total
 _MOST_OF_A_KIND = 3
 _announced: set[str] = set()  # for the whole process, which may run many seeds or chapters
 

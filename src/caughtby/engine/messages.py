@@ -164,7 +164,6 @@ class SuiteJob(Job, frozen=True, kw_only=True):
 
     stop_at_first: bool = False
     skip: tuple[str, ...] = ()
-    swaps: tuple[Swap, ...] = ()
     new_constants: bool = False  # let Hypothesis draw on the edited files' constants too
     probes: dict[str, dict[int, int]] = {}  # for edited files: the numbers of probes, by offset
 
@@ -178,10 +177,18 @@ class SearchJob(Job, frozen=True, kw_only=True):
     swaps: tuple[Swap, ...] = ()
 
 
-class ConfirmJob(Job, frozen=True, kw_only=True):
-    """Run the suite in order and unmutated. Before each of these tests, try it on its mutants in forks."""
+class Candidate(Struct, frozen=True):
+    """A mutant that a search has seen a test fail on."""
 
-    mutants: dict[str, list[tuple[Swap, ...]]]
+    swaps: tuple[Swap, ...]
+    test: str
+
+
+class ConfirmJob(Job, frozen=True, kw_only=True):
+    """Run the suite in order and unmutated. For each mutant, a fork goes on from there with it swapped in."""
+
+    candidates: dict[str, list[Candidate]]  # by the first test that reaches them
+    fork_limits: Limits  # tighter, so that a fork which hangs does not take the job along
 
 
 class ErrandJob(Job, frozen=True, kw_only=True):
@@ -255,7 +262,7 @@ class Suite(Struct, kw_only=True):
     startup_seconds: dict[Route, float] = {}
     examples: dict[str, Examples] = {}
     patterns: list[tuple[str, int]] = []
-    writes: list[str] = []  # outside the repository
+    open_folders: list[str] = []  # outside the repository: those in which the unmutated tests write
 
 
 # What a job writes in its journal.
@@ -275,11 +282,11 @@ class Failed(Struct, tag=True):
 
 
 class Tried(Struct, tag=True):
-    """How one test went on its mutants, at its place in the suite."""
+    """How the suite went on with the mutants that this test is the first to reach."""
 
     test: str
-    failures: list[Failed | None]
-    control_passed: bool  # with the same swaps, but of the original code
+    failures: list[Failed | None]  # the first for each mutant
+    control_failed: str  # the first test not to pass with the same swaps of the original code, if any
 
 
 class Finished(Struct, tag=True, omit_defaults=True):

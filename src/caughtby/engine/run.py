@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Self
 from caughtby.engine.cache.fingerprint import stamps_in
 from caughtby.engine.cache.verdicts import Cache
 from caughtby.engine.errand import Errand, ErrandResult
+from caughtby.engine.log import Progress as Progress
 from caughtby.model.errors import UsageError
 from caughtby.model.mutant import Mutant
 from caughtby.model.outcome import Disagreement, Outcome, Run, Verdict
@@ -20,8 +21,6 @@ from caughtby.project.store import Store
 
 if TYPE_CHECKING:
     from caughtby.engine.live_run import LiveRun
-
-Progress = Callable[[str, int, int], None]  # stage, done, total
 
 
 class Engine:

@@ -1,6 +1,5 @@
 """Tests whose strategies have one digest share their examples, so no two that differ may have the same."""
 
-import sys
 from functools import partial
 from pathlib import Path
 
@@ -65,12 +64,7 @@ def pairs(draw, low):
         st.integers(0, 72).filter(lambda n: n % 2).flatmap(lambda n: st.binary(max_size=n)),
         st.fixed_dictionaries({"a": st.sampled_from([7, 8]), "b": st.none() | pairs(73)}),
         st.dictionaries(st.characters(max_codepoint=74), st.tuples(st.fractions(0, 74), st.just(74))),
-        pytest.param(
-            st.builds(Quiet, st.permutations([7, 5])),
-            marks=pytest.mark.xfail(
-                sys.version_info >= (3, 14), strict=True, reason="reading a class's annotations adds members"
-            ),
-        ),
+        st.builds(Quiet, st.permutations([7, 5])),
         st.recursive(st.integers(0, 76), st.lists),
     ],
     ids=range(7),

@@ -39,8 +39,6 @@ def prepare_swap(probed: ProbedFile, edit: Edit, *, within_statement: bool) -> S
             module, mutated = _parse_alone(probed, unit, edit)
             defaults = _changed_defaults(unit.node, mutated)
             if defaults:
-                if not within_statement:
-                    return None
                 place = probed.file.path, mutated.name, first_line(mutated)
                 return Swappable((Swap(*place, defaults=marshal.dumps(defaults)),), unit.entry)
             # Earlier closures get the new code too. A nested header belongs to the code around it.
@@ -125,6 +123,8 @@ def _compile(probed: ProbedFile, module: ast.Module, functions: list[Statement])
     assert probed.code
     flags = probed.code.co_flags & __future__.annotations.compiler_flag
     keys = [(function.node.name, first_line(function.node)) for function in functions]  # type: ignore[union-attr]
+    if not probed.codes.keys() >= set(keys):
+        raise ValueError("the compiler has dropped the function as dead code")
     old = [probed.codes[key] for key in keys]
 
     def compiled() -> list[CodeType]:

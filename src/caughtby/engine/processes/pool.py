@@ -63,7 +63,7 @@ class Connection:
                 if time.monotonic() > deadline:
                     raise NoAnswer(f"Waited {patience:.0f} s in vain for {awaited}.") from None
                 continue
-            if line != b"\n":
+            if line != b"\n" and not self._stopping.is_set():
                 return _decoder.decode(line) if line.endswith(b"}\n") else None
             deadline = time.monotonic() + patience
         raise Stopped
@@ -81,6 +81,8 @@ class Connection:
     def _read(self, reader: IO[bytes]) -> None:
         with suppress(OSError), reader:
             for line in reader:
+                if self._stopping.is_set():  # the server sees its line close, and ends its job
+                    break
                 self._lines.put(line)
         self._lines.put(b"")
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from caughtby.model.errors import UsageError
 from caughtby.project.git import run_git
 from caughtby.project.layout import TOOL_FOLDERS, is_environment
+from caughtby.worker.files.copy import copy_over
 
 MAX_FILES = 200_000
 _LEFT_OUT = TOOL_FOLDERS - {".git", ".hg", ".svn", "node_modules", ".tox", ".nox", "__pycache__"}
@@ -18,11 +19,16 @@ _TRACKED_BYTES, _UNTRACKED_BYTES, _BLOCK = 32 << 20, 2 << 20, 4096  # how much i
 
 
 class RepositoryCopy:
-    """With `data`, git's history is borrowed, and large or ignored files are links into that folder."""
+    """With `data`, git's history is borrowed, and large or ignored files are links into that folder.
 
-    def __init__(self, repository: Path, target: Path, data: Path | None, *, link_environments: bool) -> None:
+    The files in `code` take the place of the repository's.
+    """
+
+    def __init__(
+        self, repository: Path, target: Path, data: Path | None, code: Path, *, link_environments: bool
+    ) -> None:
         self._repository, self._target, self._data = repository, target, data
-        self._link_environments = link_environments
+        self._code, self._link_environments = code, link_environments
         self.environments: list[str] = []
         target.mkdir()
         files = list(itertools.islice(self._copy_folders(repository, ""), MAX_FILES + 1))
@@ -36,6 +42,7 @@ class RepositoryCopy:
                 self._link_data(path)
             elif os.access(entry.path, os.R_OK):
                 shutil.copy2(entry.path, target / path)
+        copy_over(code, target)
 
     def _copy_folders(self, folder: Path, below: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
         """Makes the folders and links, and gives the files."""
@@ -44,8 +51,8 @@ class RepositoryCopy:
                 path = below + entry.name
                 if entry.is_symlink():
                     self._copy_link(path, entry.path)
-                elif path == ".git" and entry.is_file():
-                    yield from self._copy_worktree()
+                elif entry.name == ".git" and entry.is_file() and (not below or _names_full_path(entry.path)):
+                    yield from self._copy_worktree(folder, path)
                 elif entry.is_file():
                     yield from (
                         [] if entry.name.endswith(".pyc") and "__pycache__" in path else [(path, entry)]
@@ -62,26 +69,28 @@ class RepositoryCopy:
             # Git reads the history from there, and never writes to it.
             (copy / "info").mkdir(parents=True)
             (copy / "info/alternates").write_bytes(os.fsencode(real) + b"\n")
-        elif self._data and _is_large_data(real):
+        elif self._data and not (self._code / path).exists() and _is_large_data(real):
             self._link_data(path)
         else:
             copy.mkdir(exist_ok=True)
             yield from self._copy_folders(real, f"{path}/")
 
-    def _copy_worktree(self) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    def _copy_worktree(self, checkout: Path, place: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
         """Its .git is a file that leads to another checkout, so the copy gets a .git folder of its own."""
-        found = run_git(self._repository, "rev-parse", "--git-common-dir", "--git-dir").stdout.splitlines()
+        found = run_git(checkout, "rev-parse", "--git-common-dir", "--git-dir").stdout.splitlines()
         files: dict[str, os.DirEntry[str]] = {}
         for folder in dict.fromkeys(found):
-            files |= self._copy_folder(".git", (self._repository / os.fsdecode(folder)).resolve())
-        links_back = (".git/commondir", ".git/gitdir", ".git/worktrees/")
+            files |= self._copy_folder(place, (checkout / os.fsdecode(folder)).resolve())
+        links_back = tuple(f"{place}/{name}" for name in ("commondir", "gitdir", "worktrees/"))
         yield from ((path, entry) for path, entry in files.items() if not path.startswith(links_back))
 
     def _copy_link(self, path: str, link: str) -> None:
         aim, written = Path(os.path.realpath(link)), os.readlink(link)
         if aim.is_relative_to(self._repository):
             inside = os.path.relpath(aim, os.path.dirname(link))
-            stays = not (os.path.isabs(written) or os.path.normpath(f"{path}/../{written}").startswith(".."))
+            folder = os.path.dirname(os.path.normpath(os.path.join(os.path.dirname(link), written)))
+            is_direct = os.path.realpath(folder) == folder and not os.path.isabs(written)
+            stays = is_direct and not os.path.normpath(f"{path}/../{written}").startswith("..")
             (self._target / path).symlink_to(written if stays else inside)
         elif self._link_environments or not self._repository.is_relative_to(aim):
             (self._target / path).symlink_to(aim)
@@ -107,6 +116,10 @@ class RepositoryCopy:
                 real, twin
             )
         (self._target / path).symlink_to(twin)
+
+
+def _names_full_path(git_file: str) -> bool:
+    return os.path.isabs(Path(git_file).read_bytes().removeprefix(b"gitdir:").strip())
 
 
 def _must_be_copied(path: str) -> bool:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -37,6 +36,8 @@ class Views:
 
     def linked_copy(self) -> View:
         """Links may lead to the repository only if Landlock keeps jobs from writing through them."""
+        if os.name == "nt":  # where making a link takes a privilege
+            return self.full_copy()
         return self._copy("linked", self._repository if self._base.landlock else Path(self._run.path, "data"))
 
     def full_copy(self, *, mounted: bool = False) -> View:
@@ -57,8 +58,9 @@ class Views:
             if name not in self._copies:
                 folder = Path(self._run.path, name)
                 links = self._base.landlock and name in ("linked", "full")
-                copy = RepositoryCopy(self._repository, folder, data, link_environments=links)
-                shutil.copytree(self._run.snapshot, folder, dirs_exist_ok=True)
+                copy = RepositoryCopy(
+                    self._repository, folder, data, Path(self._run.snapshot), link_environments=links
+                )
                 self._copies[name] = replace(
                     self._base, copy_of=str(folder), environments=tuple(copy.environments)
                 )
@@ -105,8 +107,8 @@ def _mount_points() -> list[str]:
     ]
 
 
-def not_enforced(view: View, why_no_overlay: str, outside: Iterable[str]) -> str:
-    """One line on what mutants can still do; empty if they can do nothing. `outside` is what tests write."""
+def not_enforced(view: View, why_no_overlay: str, folders: list[str]) -> str:
+    """One line on what mutants can still do; empty if they can do nothing. The tests write in `folders`."""
     if view.overlay:
         return ""
     if not view.landlock:
@@ -114,7 +116,6 @@ def not_enforced(view: View, why_no_overlay: str, outside: Iterable[str]) -> str
             "Not enforced: mutants run in a copy, but can change any file by its absolute path "
             f"(no overlay: {why_no_overlay}; no Landlock)."
         )
-    folders = landlock.needed_for(outside)
     also = f", and anything in {', '.join(folders)}, where the tests write" if folders else ""
     return (
         f"Not enforced: mutants can change the modes and times of files{also} (no overlay: {why_no_overlay})."

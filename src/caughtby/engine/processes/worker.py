@@ -1,6 +1,5 @@
 """One job at a time, by any route, on servers that are started when they are first needed."""
 
-import errno
 import threading
 import time
 from collections.abc import Collection
@@ -22,8 +21,6 @@ from caughtby.engine.messages import (
     View,
 )
 from caughtby.engine.processes.pool import Connection, NoAnswer, Pool, Stopped
-
-_NO_SPACE = tuple(f"[Errno {code}]" for code in (errno.ENOSPC, errno.EDQUOT))
 
 
 class RouteFailed(Exception):
@@ -77,8 +74,6 @@ class Worker:
         self._hide_secrets(report)
         if report.trouble:
             raise RouteFailed(report.trouble)
-        if any(code in failed.message for failed in report.failures for code in _NO_SPACE):
-            raise RouteFailed("no space is left on the disk")
         if report.end and report.end.diverged and job.replay:
             return self.run(route, replace(job, replay=False), purpose, view)
         setup.reads.update(report.end.reads if report.end else ())

@@ -1,7 +1,6 @@
-"""Confirms failures that were found out of order: each test is tried again at its own place in the suite.
+"""Confirms failures that were found out of order, as earlier tests can hide a mutant from a later one.
 
-Earlier tests can leave state that hides a mutant from a later one. One unmutated run of the suite shows
-that for any number of mutants.
+One unmutated run of the suite serves any number of mutants (see worker/plugins/confirm.py).
 """
 
 from collections import defaultdict
@@ -9,53 +8,54 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from caughtby.engine.diagnosis import first_failure
-from caughtby.engine.messages import ConfirmJob, Failed, Route
+from caughtby.engine.messages import Candidate, ConfirmJob, Failed, Route
 from caughtby.engine.plan.reach import Plan
 from caughtby.engine.processes.worker import Worker
 from caughtby.engine.verdict import rules
 from caughtby.engine.verdict.context import Context
 
-Candidate = tuple[Plan, Failed]
+Found = tuple[Plan, Failed]
 
 
 @dataclass
 class Confirmation:
-    caught: list[Candidate] = field(default_factory=list)
+    caught: list[Found] = field(default_factory=list)
     refuted: list[tuple[Plan, str]] = field(default_factory=list)  # with the reason
-    untried: list[Candidate] = field(default_factory=list)  # the run broke off before their tests
+    untried: list[Found] = field(default_factory=list)  # the run broke off before their tests
 
 
-def confirm(context: Context, worker: Worker, candidates: Sequence[Candidate]) -> Confirmation:
-    by_test: dict[str, list[Candidate]] = defaultdict(list)
+def confirm(context: Context, worker: Worker, candidates: Sequence[Found]) -> Confirmation:
+    waiting: dict[str, list[Found]] = defaultdict(list)  # by the first test that reaches them
     for plan, failed in candidates:
-        by_test[failed.test].append((plan, failed))
+        waiting[plan.tests[0]].append((plan, failed))
     job = ConfirmJob(
         limits=context.patient,
+        fork_limits=context.brisk,
         tolerate=tuple(context.controls.flaky),
         replay=True,
-        mutants={test: [plan.swaps for plan, _ in tried] for test, tried in by_test.items()},
+        candidates={
+            first: [Candidate(plan.swaps, failed.test) for plan, failed in found]
+            for first, found in waiting.items()
+        },
     )
     report, result = worker.run(Route.SWAP, job, "confirming run"), Confirmation()
     for tried in report.tried:
-        if not tried.control_passed:
-            text = (
-                f"{tried.test} fails once code is swapped, so the mutants that it catches get their own runs."
-            )
+        if tried.control_failed:
+            text = f"{tried.control_failed} fails once code is swapped, so some mutants get own runs."
             context.log.announce(text, "swapped")
-        for index, (plan, _) in enumerate(by_test.pop(tried.test)):
-            if confirmed := rules.confirmed_failure(tried, index):
+        for index, (plan, seen) in enumerate(waiting.pop(tried.test)):
+            if confirmed := rules.confirmed_failure(tried, index, context.place):
                 result.caught.append((plan, confirmed))
             else:
-                result.refuted.append((plan, f"{tried.test} goes differently after the tests before it"))
-    culprit = report.failures[0].test if report.failures else ""
-    if culprit in by_test:
+                result.refuted.append((plan, f"the failure of {seen.test} could not be confirmed in order"))
+    why = f"in the confirming run, {first_failure(report)}"
+    if waiting and not report.end:  # most likely, one of the next mutants kept a fork waiting
         result.refuted += [
-            (plan, f"{culprit} broke off the confirming run") for plan, _ in by_test.pop(culprit)
+            (plan, why) for plan, _ in waiting.pop(min(waiting, key=context.place.__getitem__))
         ]
-    elif by_test and not report.tried:  # nothing has disturbed the suite, so it cannot get further here
-        why = f"in a fork of the collected tests, {first_failure(report)}"
-        context.log.announce(f"Mutants that later tests catch get their own runs: {why}.", "confirming")
-        result.refuted += [(plan, why) for test in list(by_test) for plan, _ in by_test.pop(test)]
+    elif waiting and not report.tried:  # nothing has disturbed the suite, so it can get no further
+        context.log.announce(f"Mutants that later tests reach get their own runs: {why}.", "confirming")
+        result.refuted += [(plan, why) for first in list(waiting) for plan, _ in waiting.pop(first)]
         worker.close()  # its server may only have grown too old for a token made on import
-    result.untried = [candidate for waiting in by_test.values() for candidate in waiting]
+    result.untried = [found for group in waiting.values() for found in group]
     return result

@@ -14,6 +14,7 @@ from caughtby.engine.verdict import rules
 from caughtby.engine.verdict.controls import Controls
 from caughtby.model.mutant import Edit
 from caughtby.project.settings import Settings
+from caughtby.worker.files.landlock import needed_for
 
 
 class Context:
@@ -23,6 +24,8 @@ class Context:
         survey = baseline.survey
         self.log, self.matrix = setup.log, matrix  # with a matrix, every failing test is wanted
         self.tests = {test.case.id: test for test in survey.tests}
+        self.names = tuple(self.tests)
+        self.place = {name: place for place, name in enumerate(self.names)}
         self.sharing_files = rules.tests_sharing_files(self.tests)
         extra = settings.memory << 20
         space = {"memory": survey.peak_memory + extra, "written": survey.written + extra}
@@ -34,8 +37,9 @@ class Context:
 
         site = setup.site
         writes = survey.writes.union(*(test.writes for test in survey.tests))
-        self.outside = sorted(path for path in writes if not path.startswith((site.run.path, site.top)))
-        shared = site.view.writable if site.view.overlay else tuple(self.outside)
+        outside = tuple(path for path in writes if not path.startswith((site.run.path, site.top + os.sep)))
+        self.open_folders = [] if site.view.overlay else needed_for(outside, site.repository)
+        shared = site.view.writable if site.view.overlay else outside
         setup.exclusive = {
             name
             for name, test in self.tests.items()
@@ -51,7 +55,7 @@ class Context:
             startup_seconds=startup | {Route.SPAWN: survey.startup_seconds / 2 + 0.3},
             examples=survey.examples,
             patterns=survey.patterns,
-            writes=self.outside,
+            open_folders=self.open_folders,
         )
         Path(site.run.suite).write_bytes(msgspec.msgpack.encode(suite))
         with suppress(OSError):  # jobs can write to the exchange, and must not change a layer

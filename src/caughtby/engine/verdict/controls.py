@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 
 from caughtby.engine.diagnosis import first_failure
 from caughtby.engine.log import Log
-from caughtby.engine.messages import Limits, Route, SearchJob, SuiteJob
+from caughtby.engine.messages import Limits, Report, Route, SearchJob, SuiteJob
 from caughtby.engine.processes.worker import RouteFailed, Worker
 
 
@@ -43,6 +43,9 @@ class Controls:
             alone = SearchJob(limits=job.limits, tests=job.tests, files=job.files, replay=job.replay)
             if (report := worker.run(route, alone, "control of one test")).passed:
                 return ""
+            if worker.run(route, alone, "control of one test").passed:
+                self.flaky.add(test)
+                return "it is flaky"
             self.dependent.add(test)
             problem = first_failure(report)
             self._log.announce(
@@ -55,20 +58,20 @@ class Controls:
     def _whole_suite(self, worker: Worker, route: Route, *, replay: bool) -> str:
         """The suite has passed before, so a test that fails is flaky, unless it always does on this route."""
 
-        def failing() -> tuple[set[str], str]:
+        def run() -> Report:
             job = SuiteJob(limits=self._limits, tolerate=tuple(self.flaky), replay=replay)
-            report = worker.run(route, job, "control of the whole suite")
-            return {failed.test for failed in report.failures}, "" if report.passed else first_failure(report)
+            return worker.run(route, job, "control of the whole suite")
 
-        failed, problem = failing()
-        while problem:
-            always = failed
+        def persistent(report: Report) -> set[str]:
+            return {failed.test for failed in report.failures if failed.repeated or failed.fatal}
+
+        while not (report := run()).passed:
+            always, new = persistent(report), {failed.test for failed in report.failures} - self.flaky - {""}
             for _ in range(2):
-                always = always and always & failing()[0]
-            if always or not failed - self.flaky - {""}:
-                return f"on the unmutated code, {problem}"
-            self.flaky |= failed
-            failed, problem = failing()
+                always = always and always & persistent(run())
+            if always or not new:
+                return f"on the unmutated code, {first_failure(report)}"
+            self.flaky |= new
         return ""
 
     def _once(self, key: Hashable, run: Callable[[], str]) -> str:

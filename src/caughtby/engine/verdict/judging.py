@@ -14,7 +14,7 @@ from caughtby.engine.plan.reach import Plan, Reach, drops_an_import
 from caughtby.engine.processes.scheduler import Scheduler, Task
 from caughtby.engine.processes.worker import RouteFailed, Worker
 from caughtby.engine.verdict import rules
-from caughtby.engine.verdict.confirming import Candidate, confirm
+from caughtby.engine.verdict.confirming import Found, confirm
 from caughtby.engine.verdict.context import Context
 from caughtby.engine.verdict.controls import UnfaithfulRoute
 from caughtby.engine.verdict.own_run import OwnRun
@@ -40,15 +40,14 @@ class Judging:
         self._log, self._search = context.log, Search(context)
         self.outcomes: dict[str, Outcome] = {}
         self.can_swap = bool(reach) and Route.IMPORT in context.exact_routes and not context.matrix
-        self._candidates: list[Candidate] = []
+        self._candidates: list[Found] = []
         self._likely_survivors: list[Plan] = []
         self._seconds = defaultdict[str, float](float)
         self._lock, self._last_confirmed = threading.Lock(), time.monotonic()
         self._suite_seconds = sum(test.case.seconds for test in context.tests.values())
-        self._names = tuple(context.tests)
 
     def judge(
-        self, mutants: Sequence[Mutant], last_catchers: Mapping[str, str], show: Callable[[int], None]
+        self, mutants: Sequence[Mutant], last_catchers: Mapping[str, str], show: Callable[[int, int], None]
     ) -> None:
         """`show` is told how many are decided, or wait only to be confirmed."""
         for mutant in mutants:
@@ -56,7 +55,7 @@ class Judging:
         before = len(self.outcomes)
 
         def show_progress() -> None:
-            show(len(self.outcomes) - before + len(self._candidates))
+            show(len(self.outcomes) - before + len(self._candidates), len(mutants))
 
         first_steps = (partial(self._begin, mutant, last_catchers.get(mutant.id, "")) for mutant in mutants)
         self._scheduler.run(first_steps, show_progress)
@@ -110,15 +109,14 @@ class Judging:
             self._log.announce(f"{plan.mutant.id} gets its own run: {error}.", "search")
             raise NeedsOwnRun(str(error)) from None
 
-    def _take_candidates(self) -> list[Candidate]:
+    def _take_candidates(self) -> list[Found]:
         with self._lock:
             taken, self._candidates, self._last_confirmed = self._candidates, [], time.monotonic()
         return taken
 
-    def _parts(self, candidates: list[Candidate]) -> list[list[Candidate]]:
+    def _parts(self, candidates: list[Found]) -> list[list[Found]]:
         """Each part costs a run of the suite as far as its last test, so there are only as many as pay."""
-        place = {name: index for index, name in enumerate(self._names)}
-        candidates.sort(key=lambda candidate: place[candidate[1].test])
+        candidates.sort(key=lambda candidate: self._context.place[candidate[0].tests[0]])
         work = sum(
             _LEAST_TO_SPLIT + self._context.tests[failed.test].case.seconds for _, failed in candidates
         )
@@ -126,7 +124,7 @@ class Judging:
         size = -(-len(candidates) // count) or 1
         return [candidates[start : start + size] for start in range(0, len(candidates), size)][::-1]
 
-    def _confirm(self, candidates: list[Candidate], worker: Worker) -> None:
+    def _confirm(self, candidates: list[Found], worker: Worker) -> None:
         while candidates:
             try:
                 result = confirm(self._context, worker, candidates)
@@ -173,7 +171,7 @@ class Judging:
     def _decide(self, plan: Plan, failures: list[Failed], route: str) -> None:
         mutant = plan.mutant
         outcome = rules.outcome_of(failures, is_named=mutant.named, is_unreached=plan.is_unreached)
-        reached_by = self._names if plan.on_import else plan.tests
+        reached_by = self._context.names if plan.on_import else plan.tests
         outcome = replace(outcome, route=route, reached_by=reached_by, seconds=self._seconds[mutant.id])
         self.outcomes[mutant.id] = outcome
         by = f", first by {failures[0].test or 'an import'}" if failures else ""

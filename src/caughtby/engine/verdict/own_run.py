@@ -29,7 +29,11 @@ class OwnRun:
     def failures(self) -> list[Failed]:
         """Those that owe nothing to chance or to the route. Raises RouteFailed."""
         controls = self._controls
-        if not (failures := self._run()):
+        failures = self._run()
+        if not failures and self._replay:  # a miss rests on examples that were really drawn
+            self._replay = False
+            failures = self._run()
+        if not failures:
             return []
         try:
             controls.require_whole_suite(self._worker, self._route, replay=self._replay)

@@ -1,6 +1,6 @@
 """The rules that decide a verdict. They run nothing: each looks at evidence, and says what it proves."""
 
-from collections.abc import Collection, Container, Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence, Set
 
 from caughtby.engine.messages import Failed, Observed, Tried
 from caughtby.model.outcome import Failure, Outcome, Verdict
@@ -27,14 +27,23 @@ def may_be_chance(
     }
 
 
-def can_be_confirmed_in_place(failed: Failed, doubted: Container[str], sharing_files: Container[str]) -> bool:
-    """Whether a failure out of order is worth trying in a fork, at the test's place in the suite."""
-    return failed.repeated and not (failed.fatal or failed.test in doubted or failed.test in sharing_files)
+def can_be_confirmed_in_a_fork(
+    failed: Failed, on_the_way: Collection[str], doubted: Container[str], sharing_files: Set[str]
+) -> bool:
+    """`on_the_way` are the tests from the first that reaches the mutant to the one that failed."""
+    return (
+        failed.repeated
+        and not (failed.fatal or failed.test in doubted)
+        and sharing_files.isdisjoint(on_the_way)
+    )
 
 
-def confirmed_failure(tried: Tried, index: int) -> Failed | None:
-    """A mutant's failure at the test's own place counts only if the original code passes there."""
-    return tried.failures[index] if tried.control_passed else None
+def confirmed_failure(tried: Tried, index: int, place: Mapping[str, int]) -> Failed | None:
+    """A failure in a fork counts only if a fork with the original code gets past that test."""
+    failed = tried.failures[index]
+    if failed and tried.control_failed and place[tried.control_failed] <= place[failed.test]:
+        return None
+    return failed
 
 
 def still_ran(expected: Collection[str], ran_in: Collection[str]) -> bool:
@@ -43,7 +52,7 @@ def still_ran(expected: Collection[str], ran_in: Collection[str]) -> bool:
 
 
 def tests_sharing_files(tests: Mapping[str, Observed]) -> set[str]:
-    """Those that change a file which another test changes too. A fork of one would disturb its own rerun."""
+    """Those that change a file which another one changes too, so that forks would disturb each other."""
     writers: dict[str, list[str]] = {}
     for name, test in tests.items():
         for path in test.writes:

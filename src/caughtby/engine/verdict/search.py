@@ -47,7 +47,8 @@ class Search:
             alone = replace(job, tests=(failed.test,), brief=0)
             if controls.passes_alone(worker, Route.SWAP, alone):
                 break
-        if not rules.can_be_confirmed_in_place(failed, controls.doubted, context.sharing_files):
+        on_the_way = context.names[context.place[plan.tests[0]] : context.place[failed.test] + 1]
+        if not rules.can_be_confirmed_in_a_fork(failed, on_the_way, controls.doubted, context.sharing_files):
             raise NeedsOwnRun(
                 f"{failed.test} failed out of order in a way that a fork cannot confirm", failed
             )

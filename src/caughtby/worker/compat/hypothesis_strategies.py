@@ -18,7 +18,7 @@ _DERIVED = re.compile(
     r"cached_|force_|validate_|_unwrapped$|_LazyStrategy__(representation|wrapped)|_OneOfStrategy__|label"
     r"|__condition$|_lock$"
 )
-_MADE_ON_DEMAND = ("__annotations__", "__slotnames__")
+_MADE_ON_DEMAND = ("__annotations__", "__annotations_cache__", "__annotate_func__", "__slotnames__")
 
 
 def fingerprint(strategies: object, tree: str) -> tuple[bytes, list[object]]:

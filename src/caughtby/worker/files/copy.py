@@ -2,11 +2,13 @@
 
 import os
 import shutil
+import stat
 from collections.abc import Mapping
+from pathlib import Path
 
 from caughtby.engine.messages import Site
 from caughtby.worker.files.cleanup import remove
-from caughtby.worker.files.workspace import Listing, Workspace, listing, mode_of, put_file
+from caughtby.worker.files.workspace import Listing, Workspace, is_redirected, listing, mode_of, put_file
 
 
 class Copy:
@@ -15,7 +17,7 @@ class Copy:
     def __init__(self, folder: str, *origins: str) -> None:
         self.folder, self._origins = folder, origins
         for origin in origins:
-            shutil.copytree(origin, folder, symlinks=True, dirs_exist_ok=True)
+            copy_over(origin, folder)
         self._clean = listing(folder)
         self._set_up: set[str] = set()  # kept changes, which the origins cannot give back
 
@@ -31,6 +33,8 @@ class Copy:
 
     def restore(self) -> bool:
         """False if a kept change was lost. New bytecode stays, as Python checks it against its source."""
+        if is_redirected(self.folder):
+            return False
         now = listing(self.folder)
         changed = {path for path, _ in now.items() ^ self._clean.items()}
         changed = {path for path in changed if path in self._clean or not _is_bytecode(path)}
@@ -50,10 +54,24 @@ class Copy:
         for origin in (os.path.join(folder, path) for folder in reversed(self._origins)):
             if os.path.isdir(origin) and not os.path.islink(origin):
                 os.makedirs(target, exist_ok=True)
+                os.chmod(target, stat.S_IMODE(self._clean[path][0]))
                 return
             if os.path.lexists(origin):
                 shutil.copy2(origin, target, follow_symlinks=False)
                 return
+
+
+def copy_over(origin: str | Path, target: str | Path) -> None:
+    """A link in the target is replaced, never followed: it may lead to the user's own files."""
+    os.makedirs(target, exist_ok=True)
+    for entry in list(os.scandir(origin)):
+        twin, is_folder = os.path.join(target, entry.name), entry.is_dir(follow_symlinks=False)
+        if os.path.islink(twin) or not is_folder:
+            remove(twin)
+        if is_folder:
+            copy_over(entry.path, twin)
+        else:
+            shutil.copy2(entry.path, twin, follow_symlinks=False)
 
 
 def _is_bytecode(path: str) -> bool:

@@ -9,12 +9,13 @@ from caughtby.engine.messages import Job, Site, SuiteJob
 from caughtby.engine.plan.bytecode import bytecode_path, cached_form, with_probes_at
 
 # Cached bytecode is trusted by size and whole-second time, so each job's edits get a second of their own.
-_stamps = itertools.count(int(time.time()) - 10**8)
+# It is never in the past, as what is built from a file must look older than an edit to it.
+_stamps = itertools.count(int(time.time()) + 1)
 
 
 def files_for(site: Site, job: Job) -> tuple[dict[str, bytes], int]:
     """By their paths in the repository, and the time that they must have."""
-    files, stamp = {}, next(_stamps)
+    files, stamp = {}, next(stamp for stamp in _stamps if stamp > time.time())
     probes = job.probes if isinstance(job, SuiteJob) else {}
     if probes:
         Path(probe_table(site)).write_bytes(bytes(sum(map(len, probes.values()))))

@@ -59,9 +59,15 @@ def all_but(folder: str) -> Iterator[str]:
             yield from (str(entry) for entry in inner.parent.iterdir() if entry != inner)
 
 
-def needed_for(written: Iterable[str]) -> list[str]:
-    """The least that must be open for these paths to be made, replaced or removed."""
+def needed_for(written: Iterable[str], repository: str) -> list[str]:
+    """The folders that must be open for these paths to be made, replaced or removed.
+
+    A write failed if its folder does not exist, or holds the repository, so it needs nothing.
+    """
+    parents = {Path(os.path.realpath(path)).parent for path in written}
     folders = {
-        next(str(at) for at in Path(os.path.realpath(path)).parents if at.is_dir()) for path in written
+        at
+        for at in parents
+        if at.is_dir() and not (Path(repository).is_relative_to(at) or at.is_relative_to(repository))
     }
-    return sorted(folder for folder in folders if folders.isdisjoint(map(str, Path(folder).parents)))
+    return sorted(str(folder) for folder in folders if folders.isdisjoint(folder.parents))

@@ -115,9 +115,7 @@ class OverlayWorkspace(Workspace):
     def _mounting(self) -> Iterator[None]:
         """The user's code runs in this process too, so it has its extra rights only for a moment."""
         linux.set_capabilities(self._all_rights, self._all_rights)
-        folder = os.getcwd()
         yield
-        os.chdir(folder)  # or it would stay in the old overlay
         linux.set_capabilities(self._own_rights, self._all_rights)
 
     def _cover_everything(self) -> None:

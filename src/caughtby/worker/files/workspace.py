@@ -35,21 +35,28 @@ class Workspace:
         """Put in these files, by their paths in the repository, with this time."""
 
     def confine(self, outside: list[str] | None) -> None:
-        """Call in a job's process. `outside` is what the unmutated tests write, if that is known."""
+        """Call in a job's process. `outside` are the folders that the tests write in, once known."""
         site = self.site
         if site.view.landlock and outside is not None:
             own = [site.folder, site.run.exchange, "/dev/shm", *site.view.writable]
-            landlock.Rules([*own, *landlock.needed_for(outside)], _DEVICES).enforce()
+            landlock.Rules([*own, *outside], _DEVICES).enforce()
 
     def keep_bytecode(self) -> None:
         """Spare later servers the compiling that the last job did."""
 
     def undo_job(self) -> bool:
         """False if the files cannot be put back."""
+        if is_redirected(self.site.temp):
+            return False
         now = listing(self.site.temp)
         for path in now.keys() - self._in_temp.keys():
             remove(os.path.join(self.site.temp, path))
         return os.path.isdir(self.site.temp) and now.items() >= self._in_temp.items()
+
+
+def is_redirected(folder: str) -> bool:
+    """Whether a job has put a link in place of a folder of ours. Emptying that would empty another."""
+    return os.path.realpath(folder) != os.path.normpath(folder)
 
 
 def listing(folder: str, below: str = "") -> Listing:

@@ -1,6 +1,11 @@
-"""Tries tests on their mutants at their own places in the suite, after all the tests before them."""
+"""Runs the suite in order, and forks at the first test that reaches each mutant.
 
-from collections.abc import Callable
+Up to there a run with the mutant would have gone the same way, so the fork finishes that very run.
+"""
+
+import signal
+from collections.abc import Callable, Container, Sequence
+from functools import partial
 from itertools import zip_longest
 from typing import Any
 
@@ -12,24 +17,24 @@ from caughtby.worker.compat.pytest import tear_down_fixture
 from caughtby.worker.plugins.session import Session
 from caughtby.worker.servers.forking import in_fork
 
-_decoder = msgspec.msgpack.Decoder(Failed | bool)
+_decoder = msgspec.msgpack.Decoder(Failed | None)
 
 
 class Confirm:
-    """Each try is a fork, so that it leaves nothing in this process."""
-
     def __init__(self, session: Session, job: ConfirmJob) -> None:
-        self._session, self._mutants = session, job.mutants
+        self._session, self._job = session, job
         self._fixtures: list[tuple[pytest.FixtureDef[Any], object]] = []
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self) -> None:
-        session = self._session
-        waiting, items = set(session.find(list(self._mutants))), session.pytest_session.items
+        session, items = self._session, self._session.pytest_session.items
+        self._place = {session.names[item]: place for place, item in enumerate(items)}
+        session.find([candidate.test for waiting in self._job.candidates.values() for candidate in waiting])
+        waiting = set(session.find(list(self._job.candidates)))
         for item, following in zip_longest(items, items[1:]):
             if item in waiting:
                 waiting.remove(item)
-                session.journal.log(self._try_mutants(item))
+                session.journal.log(self._try_mutants(session.names[item]))
             if not waiting:
                 break
             if failed := session.run_test(item, following):
@@ -41,32 +46,56 @@ class Confirm:
         if fixturedef.scope != "function":
             self._fixtures.append((fixturedef, request))
 
-    def _try_mutants(self, item: pytest.Item) -> Tried:
-        name, live = self._session.names[item], self._session.live
+    def _try_mutants(self, first: str) -> Tried:
+        live, candidates = self._session.live, self._job.candidates[first]
         assert live
-        mutants = self._mutants[name]
-        swaps = [swap for mutant in mutants for swap in mutant]
-        live.look_for(swaps)
-        endings = [self._in_fork(item, lambda: live.swap_in(mutant)) for mutant in mutants]  # noqa: B023
-        control = self._in_fork(item, lambda: live.swap_in_originals(swaps))
-        return Tried(
-            name, [ending if isinstance(ending, Failed) else None for ending in endings], control is True
-        )
+        live.look_for_new_functions()
+        failures = [
+            self._in_fork(partial(live.swap_in, candidate.swaps), first, candidate.test, None)
+            for candidate in candidates
+        ]
+        if not (catchers := {failed.test for failed in failures if failed}):
+            return Tried(first, failures, "")
+        swaps = [swap for candidate in candidates for swap in candidate.swaps]
+        last, died = max(catchers, key=self._place.__getitem__), Failed(first, "crash", "")
+        control = self._in_fork(partial(live.swap_in_originals, swaps), first, last, died, catchers)
+        return Tried(first, failures, control.test if control else "")
 
-    def _in_fork(self, item: pytest.Item, prepare: Callable[[], None]) -> Failed | bool:
-        """The failure, or whether the test clearly passed."""
+    def _in_fork(
+        self,
+        swap: Callable[[], None],
+        first: str,
+        last: str,
+        if_unclear: Failed | None,
+        catchers: Container[str] = (),
+    ) -> Failed | None:
+        """The first failure from one test to another."""
         session = self._session
 
         def attempt() -> bytes:
             session.journal.take_over()
             self._fixtures.clear()
-            prepare()
-            failed = session.run_test(item, item.parent)
+            swap()
+            failed = self._run(
+                session.pytest_session.items[self._place[first] : self._place[last] + 1], catchers
+            )
             for fixture, request in reversed(self._fixtures):  # the others belong to the parent process
                 tear_down_fixture(fixture, request)
             is_clear = not (session.end.trouble or session.properties.diverged)
-            return msgspec.msgpack.encode(is_clear and (failed or True))
+            return msgspec.msgpack.encode(failed if is_clear else if_unclear)
 
-        session.journal.log(Started(session.names[item]))
-        answer = in_fork(attempt)
-        return _decoder.decode(answer) if answer else False
+        session.journal.log(Started(first))
+        return _decoder.decode(answer) if (answer := in_fork(attempt)) else if_unclear
+
+    def _run(self, items: Sequence[pytest.Item], catchers: Container[str]) -> Failed | None:
+        session, limits = self._session, self._job.fork_limits
+        for item, following in zip_longest(items, items[1:]):
+            name = session.names[item]
+            # A property test on the way matters only for the state that it leaves.
+            session.properties.is_brief = bool(following) and name not in catchers
+            signal.setitimer(
+                signal.ITIMER_PROF, limits.cpu + limits.factor * session.suite.seconds.get(name, 0)
+            )
+            if failed := session.run_test(item, following or item.parent):
+                return failed
+        return None

@@ -74,13 +74,10 @@ class WholeSuite:
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         skipped = {self._session.items.get(name) for name in self._job.skip}
         session.items = [item for item in session.items if item not in skipped]
-        self._session.swap_in(self._job.swaps)
         if self._hits:
             self._hits.take()
         result = yield
         self._repeat_failures()  # only now, so that running a test twice cannot disturb the later ones
-        if self._session.live:
-            self._session.finish_early()
         return result
 
     def _after_test(self, name: str, failed: Failed | None) -> None:
@@ -112,7 +109,8 @@ class Search:
         session, job = self._session, self._job
         if session.pytest_session.testsfailed:  # in collection, which pytest's own loop reports
             return
-        session.swap_in(job.swaps)
+        if session.live:
+            session.live.swap_in(job.swaps)
         items = session.find(job.tests)
         for place, (item, following) in enumerate(zip_longest(items, items[1:])):
             session.properties.is_brief = place < job.brief

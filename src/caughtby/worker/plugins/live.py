@@ -22,12 +22,12 @@ class LiveFunctions:
 
         self._path_of = path_of
         self._at: dict[tuple[str, str, int], set[types.FunctionType]] = defaultdict(set)
-        self._scan()
+        self.look_for_new_functions()
 
-    def look_for(self, swaps: Iterable[Swap]) -> None:
-        """Functions may have been made since the last scan."""
-        if any((swap.path, swap.name, swap.line) not in self._at for swap in swaps):
-            self._scan()
+    def look_for_new_functions(self) -> None:
+        for value in gc.get_objects():
+            if type(value) is types.FunctionType and (path := self._path_of(value.__code__.co_filename)):
+                self._at[path, value.__code__.co_name, value.__code__.co_firstlineno].add(value)
 
     def swap_in(self, swaps: Iterable[Swap]) -> None:
         for swap, function in self._functions(swaps):
@@ -54,11 +54,6 @@ class LiveFunctions:
         for swap in swaps:
             for function in self._at.get((swap.path, swap.name, swap.line), ()):
                 yield swap, function
-
-    def _scan(self) -> None:
-        for value in gc.get_objects():
-            if type(value) is types.FunctionType and (path := self._path_of(value.__code__.co_filename)):
-                self._at[path, value.__code__.co_name, value.__code__.co_firstlineno].add(value)
 
 
 def _located(code: types.CodeType, file: str) -> types.CodeType:

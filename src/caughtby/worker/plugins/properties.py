@@ -72,9 +72,15 @@ class Properties:
             digest, held = self._fingerprint(given)
             if digest == recording[0]:
                 chosen = recording[1][:FEW_EXAMPLES] if self.is_brief else recording[1]
-                self.diverged |= not examples.replay(given, chosen, held)
-                return None
+                return self._replay(given, chosen, digest, held)
         return examples.run_some(given, FEW_EXAMPLES) if self.is_brief else given.draw_and_run()
+
+    def _replay(self, given: Given, drawn: list[examples.Example], digest: bytes, held: list[object]) -> None:
+        __tracebackhide__ = True
+        try:
+            self.diverged |= not examples.replay(given, drawn, held)
+        finally:  # if the test changes what its strategies read, they would have drawn otherwise
+            self.diverged |= self._fingerprint(given)[0] != digest
 
     def _record(self, given: Given, source_ran: Callable[[], bool]) -> None:
         __tracebackhide__ = True
@@ -85,7 +91,7 @@ class Properties:
             self.body_seconds = perf_counter() - started
         else:
             drawn, self.body_seconds = examples.record(given, held, source_ran)
-        if drawn is not None:
+        if drawn is not None and self._fingerprint(given)[0] == digest:
             self.recordings[self._test] = digest, drawn
             if not any(rejected for _, rejected in drawn):
                 self._drawn[draws] = drawn

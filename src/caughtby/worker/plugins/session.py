@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 import pytest
 from msgspec.structs import replace
 
-from caughtby.engine.messages import Failed, Finished, Job, Site, Started, Suite, Swap
+from caughtby.engine.messages import Failed, Finished, Job, Site, Started, Suite
 from caughtby.project.secrets import redactor
 from caughtby.worker.compat import cpython
 from caughtby.worker.compat import pytest as pytest_compat
@@ -114,10 +114,6 @@ class Session:
                 self.end.trouble = f"{name} was not collected this time"
                 self.conclude()
         return [self.items[name] for name in names]
-
-    def swap_in(self, swaps: Sequence[Swap]) -> None:
-        if self.live:
-            self.live.swap_in(swaps)
 
     def finish_early(self) -> NoReturn:
         with suppress(BaseException):  # fixtures may hold things outside this process

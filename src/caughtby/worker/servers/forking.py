@@ -4,10 +4,10 @@ import gc
 import os
 import random
 import signal
+import types
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from os import fork, waitpid  # as they are now, before gevent can replace them
 from time import monotonic
 
 from caughtby.engine.messages import AnyJob
@@ -15,6 +15,8 @@ from caughtby.worker.servers.process import die_with_parent
 from caughtby.worker.servers.server import Server
 from caughtby.worker.servers.sharing import rewinder
 from caughtby.worker.servers.supervisor import Child
+
+_os = types.SimpleNamespace(**vars(os))  # as it is now, before gevent or a test can replace its functions
 
 
 def fork_for_jobs(server: Server, warm_up: Callable[[], None]) -> AnyJob | None:
@@ -24,29 +26,32 @@ def fork_for_jobs(server: Server, warm_up: Callable[[], None]) -> AnyJob | None:
         warm_up()
         gc.freeze()  # a collection would touch, and so copy, every page in every child
 
+    folder = os.getcwd()  # each job finds it anew, as the last one may have removed it
     server.workspace.keep_changes()
     rewind = rewinder()
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])  # so that it can be waited for
     with suppress(ConnectionError):
         for job in server.jobs(settle):
-            if (pid := fork()) == 0:
+            if (pid := _os.fork()) == 0:
                 os.setpgid(0, 0)
                 die_with_parent()
                 signal.pthread_sigmask(signal.SIG_SETMASK, mask)
                 server.channel.close()
                 server.confine()
+                os.chdir(folder)
                 return job
             if not server.report_on(job, Child(pid, partial(_wait, pid))):
                 break
             rewind()
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    os.chdir(folder)
     return None
 
 
 def in_fork(work: Callable[[], bytes]) -> bytes:
     """What `work` returns in a copy of this process; empty if that dies. The copy draws as this one would."""
     state, (incoming, outgoing) = random.getstate(), os.pipe()
-    if (pid := fork()) == 0:
+    if (pid := _os.fork()) == 0:
         try:
             random.setstate(state)
             os.write(outgoing, work())
@@ -54,7 +59,7 @@ def in_fork(work: Callable[[], bytes]) -> bytes:
             os._exit(0)
     os.close(outgoing)
     with suppress(ChildProcessError):  # the project ignores SIGCHLD
-        waitpid(pid, 0)
+        _os.waitpid(pid, 0)
     os.set_blocking(incoming, False)  # a process that the test left may hold the other end
     with open(incoming, "rb") as answer:
         return answer.read() or b""
@@ -63,7 +68,7 @@ def in_fork(work: Callable[[], bytes]) -> bytes:
 def _wait(pid: int, seconds: float) -> int | None:
     deadline = monotonic() + seconds
     while True:
-        ended, status = waitpid(pid, os.WNOHANG)
+        ended, status = _os.waitpid(pid, os.WNOHANG)
         if ended:
             return os.waitstatus_to_exitcode(status)
         if (left := deadline - monotonic()) <= 0:

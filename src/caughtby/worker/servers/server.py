@@ -1,6 +1,8 @@
 """The loop that every route shares: take a job, prepare its files, supervise its process, and report."""
 
+import errno
 import os
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from io import BufferedReader, FileIO
@@ -27,6 +29,7 @@ from caughtby.worker.servers import process
 from caughtby.worker.servers.supervisor import Child, Supervisor
 
 MAX_OUTPUT = 20_000
+_ROOM_TO_SPARE = 1 << 30
 _decoder = msgspec.json.Decoder(AnyJob | None)
 
 
@@ -90,7 +93,7 @@ class Server:
 
     def confine(self) -> None:
         """Call in the job's process."""
-        self.workspace.confine(self.suite.writes if self.suite.seconds else None)
+        self.workspace.confine(self.suite.open_folders if self.suite.seconds else None)
 
     def report_on(self, job: AnyJob, child: Child) -> bool:
         """Waits for the job. False if no other can follow."""
@@ -99,9 +102,18 @@ class Server:
             report.output = _tail(self.site.output).replace(self.site.top, self.site.repository)
         if isinstance(job, SurveyJob):
             self.workspace.keep_bytecode()
+        if self._ran_out_of_space(report):
+            report.trouble = "no space is left on the disk"
         report.last = not self.workspace.undo_job()
         self.channel.send(report)
         return not report.last
+
+    def _ran_out_of_space(self, report: Report) -> bool:
+        """With room to spare, it was a test that imitated a full disk."""
+        said = " ".join(failed.message for failed in report.failures)
+        if f"[Errno {errno.ENOSPC}]" in said:
+            return shutil.disk_usage(self.site.run.path).free < _ROOM_TO_SPARE
+        return f"[Errno {errno.EDQUOT}]" in said
 
 
 def _tail(path: str) -> str:

@@ -63,7 +63,10 @@ class OutsideUse:
     def foreign(self, paths: set[str]) -> set[str]:
         """Those that belong to neither the repository, the libraries nor this run."""
         known = (*_SYSTEM, self._site.run.path, self._site.repository + os.sep)
-        others = (path for path in paths if not (path + os.sep).startswith(known))
+        real = (
+            os.path.realpath(path) for path in paths if not (path.startswith(_SYSTEM) or is_installed(path))
+        )
+        others = (path for path in real if not (path + os.sep).startswith(known))
         return {printable(path) for path in others if not (is_installed(path) or "__pycache__" in path)}
 
     def _interpret(self, use: Use, event: str, args: tuple[Any, ...], folder: str) -> None:

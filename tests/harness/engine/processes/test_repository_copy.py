@@ -16,9 +16,14 @@ def root(project):
     return project.root.resolve()
 
 
+def code_in(run):
+    (run / "code").mkdir(exist_ok=True)
+    return run / "code"
+
+
 def copy_of(root, data=None):
     (run := root.parent / "run").mkdir()
-    RepositoryCopy(root, run / "copy", data and run / data, link_environments=False)
+    RepositoryCopy(root, run / "copy", data and run / data, code_in(run), link_environments=False)
     return run / "copy"
 
 
@@ -45,7 +50,6 @@ def test_no_link_leads_back(root, aim):
     assert ways_back(copy_of(root), root) == []
 
 
-@pytest.mark.xfail(strict=True, reason="a relative link is kept as written, though it passes outside")
 def test_no_link_leads_back_by_way_of_another(root):
     (root.parent / "outside/back").symlink_to(root)
     (root / "out").symlink_to("../outside")
@@ -60,7 +64,7 @@ def test_a_link_to_elsewhere_still_leads_there(root):
 
 @pytest.mark.parametrize("linked", [False, True])
 def test_environments_are_empty_unless_links_to_them_are_safe(root, tmp_path, linked):
-    copy = RepositoryCopy(root, tmp_path / "copy", None, link_environments=linked)
+    copy = RepositoryCopy(root, tmp_path / "copy", None, code_in(tmp_path), link_environments=linked)
     assert sorted(copy.environments) == [".venv", "node_modules"]
     assert [any((tmp_path / "copy" / name).iterdir()) for name in copy.environments] == [linked, linked]
 
@@ -84,7 +88,6 @@ def test_a_commit_in_the_copy_of_a_worktree_stays_there(project, root):
     assert project.git("log", "--all", "--format=%s").split() == ["first"]
 
 
-@pytest.mark.xfail(strict=True, reason="a .git file below the top is copied with its absolute path")
 def test_a_commit_in_the_copy_of_an_inner_worktree_stays_there(project, root):
     project.git("init")
     project.git("commit", "--allow-empty", "-m", "first")

@@ -130,14 +130,12 @@ class Situation:
         texts = {edit: original.replace(*_pair(edit)) for edit in (*caught, *missed)}
         scored = self.judge("score", *args, cwd=cwd).values() if score else ()
         scored = [mutant for mutant in scored if mutant.status != "Ignored"]
-        said = self.output
         for index, mutant in enumerate(scored):
             self.project.patch(f"automatic-{index}", mutant.path, self._text(mutant.path), mutant.mutated)
         self.name(*(edit for edit, text in texts.items() if all(text != other.mutated for other in scored)))
         before = self.snapshot()
         spawned = self.judge("check", *args, "--isolation", "spawn", cwd=cwd)
         fast = self.judge("check", *args, cwd=cwd)
-        said += self.output
         assert self.snapshot() == before
 
         truth = {mutant.mutated: mutant for mutant in spawned.values()}
@@ -154,8 +152,7 @@ class Situation:
             assert mutant.killers <= expected.killers or not expected.killers, mutant
         by_text = {mutant.mutated: mutant.route for mutant in scored}
         self.routes = {edit: by_text.get(text) for edit, text in texts.items()}
-        assert ("gets a new interpreter" in said) == spawns, said
-        assert {mutant.route for mutant in fast.values()} <= {"import", "spawn" if spawns else "import"}
+        assert any(mutant.route == "spawn" for mutant in (*scored, *fast.values())) == spawns, self.output
         return {edit: next(m for m in fast.values() if m.mutated == text) for edit, text in texts.items()}
 
     def snapshot(self):

@@ -83,11 +83,12 @@ def test_last_catcher_goes_first_even_at_another_path(situation):
 def test_interrupted_run_resumes(situation):
     """The second mutant waits, but only the first time that it runs."""
     situation.write(
-        tests="""
+        "LOW = 11\n\ndef high():\n    return 21\n",
+        """
         import os, time
 
         def test_low():
-            assert calc.low() == 11
+            assert calc.LOW == 11
 
         def test_high():
             if calc.high() != 21:
@@ -95,7 +96,7 @@ def test_interrupted_run_resumes(situation):
                     first_time = file.tell() == 0
                     file.write(b".")
                 time.sleep(100 * first_time)
-        """
+        """,
     )
     runs, args = situation.outside / "runs", ("--timeout", "60", f"--writable={situation.outside}")
     with situation.project.start("score", "--jobs", "1", *args) as process:

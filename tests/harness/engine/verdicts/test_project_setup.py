@@ -178,7 +178,7 @@ def test_source_imported_by_a_roundabout_path(situation, folder):
     situation.write(source, "", {**files, "tests/test_calc.py": situation.test_file()}, path="src/calc.py")
     (situation.root / "link").symlink_to("src")
     situation.agree(caught={11: ["test_low"], ("=31", "=32"): ["test_low"]})
-    assert situation.routes[11] == "swap"
+    assert situation.routes[("=31", "=32")] == "swap"
 
 
 def test_source_loaded_from_its_file(situation):

@@ -315,7 +315,12 @@ def test_mutant_that_forgets_to_import_a_submodule(situation):
             return wsgiref.util.guess_scheme({})
         """,
         "def test_scheme():\n    assert calc.scheme() == 'http'",
-    ).agree(caught={("import wsgiref.util", "import wsgiref"): ["test_scheme"]}, missed=(), score=False)
+    ).agree(
+        caught={("import wsgiref.util", "import wsgiref"): ["test_scheme"]},
+        missed=(),
+        score=False,
+        spawns=True,
+    )
 
 
 def test_mutant_that_imports_a_library_too_early(situation):
@@ -330,7 +335,7 @@ def test_mutant_that_imports_a_library_too_early(situation):
         def test_later():
             import colorsys
         """,
-    ).agree(caught={("return 11", "import colorsys\n    return 11"): ["test_low"]}, missed=[11])
+    ).agree(caught={("return 11", "import colorsys\n    return 11"): ["test_low"]}, missed=[11], spawns=True)
 
 
 def test_ordinary_project_takes_the_fast_route(situation):

@@ -115,7 +115,6 @@ def test_a_kept_change_stays_and_its_loss_is_reported(copy):
     assert not copy.restore()
 
 
-@pytest.mark.xfail(strict=True, reason="a folder is made again with the default mode")
 def test_a_folder_gets_its_own_mode_back(tmp_path):
     (write(tmp_path / "origin", FILES) / "pkg").chmod(0o751)
     copy = Copy(str(tmp_path / "copy"), str(tmp_path / "origin"))
