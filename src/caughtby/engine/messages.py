@@ -226,7 +226,7 @@ class Observed(Struct, omit_defaults=True):
     case: Case
     hits: list[int] = []
     fixtures: list[str] = []  # those that outlive a test
-    replay_seconds: float | None = None  # None if its examples cannot be replayed
+    cost: float = 0  # seconds, with its examples replayed and those fixtures set up already
     writes: list[str] = []  # files that it changed, other than in its own temporary folder
     uses_port: bool = False  # one that it did not let the system choose
 
@@ -241,6 +241,7 @@ class Survey(Struct, kw_only=True):
     on_import: set[int] = set()  # hits on import, in collection and after the last test
     by_fixture: dict[str, set[int]] = {}
     startup_seconds: float = 0  # of CPU time, up to the first test
+    suite_seconds: float = 0  # from the first test to the last
     library_seconds: float = 0  # the part of that which went on importing libraries
     has_plugins: bool = False  # pytest imports some of the project before any conftest file
     imported: set[str] = set()  # source files
@@ -276,7 +277,7 @@ class Failed(Struct, tag=True):
     test: str  # empty outside any test
     how: Literal["assertion", "crash", "timeout"]
     message: str
-    repeated: bool = False  # it failed again at once
+    repeated: bool = False  # it failed again at once, or in a way that chance does not explain
     at_import: bool = False
     fatal: bool = False  # the session ended with it
 

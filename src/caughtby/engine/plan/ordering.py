@@ -8,17 +8,14 @@ from functools import cache
 from caughtby.engine.messages import Observed
 from caughtby.engine.plan.reach import Plan
 
-_OVERHEAD = 0.0005  # seconds that pytest itself spends on a test
+_LEAST = 0.0002  # seconds that any test costs
 _SHORTLIST = 12
 
 
 class Ordering:
     def __init__(self, tests: Mapping[str, Observed]) -> None:
         self._tests = tests
-        self._seconds = {
-            name: _OVERHEAD + (test.case.seconds if test.replay_seconds is None else test.replay_seconds)
-            for name, test in tests.items()
-        }
+        self._seconds = {name: max(test.cost, _LEAST) for name, test in tests.items()}
         # A property test gets only a few examples at first.
         self._cost = {
             name: cost / (4 if tests[name].case.generated else 1) for name, cost in self._seconds.items()

@@ -29,10 +29,13 @@ class Context:
         self.sharing_files = rules.tests_sharing_files(self.tests)
         extra = settings.memory << 20
         space = {"memory": survey.peak_memory + extra, "written": survey.written + extra}
-        self.brisk = Limits(settings.timeout / 10, settings.timeout, 4, **space)  # for a first try
+        self.brisk = Limits(
+            settings.timeout / 10, settings.timeout, 4, **space
+        )  # where a hang decides nothing
         self.patient = Limits(settings.timeout, 7.5 * settings.timeout, 20, **space)  # this decides a hang
         self.controls = Controls(self.patient, baseline.flaky, setup.log)
         self.exact_routes = (Route.IMPORT, Route.SPAWN) if forking else (Route.SPAWN,)
+        self.suite_seconds = survey.suite_seconds
         self.startup_seconds = max(survey.startup_seconds - survey.library_seconds, 0)
 
         site = setup.site

@@ -18,6 +18,7 @@ class Controls:
         self.flaky = set(flaky)  # passed and failed on the unmutated code
         self.doubted: set[str] = set()  # passed and failed on one mutant
         self.dependent: set[str] = set()  # fail without the tests before them
+        self.unfit_for_forks: set[str] = set()  # fail in order, but only in the confirming run
         self._limits, self._log = limits, log
         self._results: dict[Hashable, str] = {}  # what went wrong; empty if nothing did
         self._locks: dict[Hashable, threading.Lock] = {}

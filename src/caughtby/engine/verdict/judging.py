@@ -24,7 +24,7 @@ from caughtby.model.mutant import Mutant
 from caughtby.model.outcome import Outcome, Verdict
 
 _SEARCHES_PER_CONFIRMING = 20  # in runs of the suite; an interrupt loses the catches not yet confirmed
-_LEAST_TO_SPLIT = 0.01  # seconds that a candidate adds to a confirming run
+_FORK_SECONDS = 0.02  # about what a candidate adds to a confirming run
 
 
 class Judging:
@@ -44,7 +44,6 @@ class Judging:
         self._likely_survivors: list[Plan] = []
         self._seconds = defaultdict[str, float](float)
         self._lock, self._last_confirmed = threading.Lock(), time.monotonic()
-        self._suite_seconds = sum(test.case.seconds for test in context.tests.values())
 
     def judge(
         self, mutants: Sequence[Mutant], last_catchers: Mapping[str, str], show: Callable[[int, int], None]
@@ -82,7 +81,7 @@ class Judging:
             return
         with self._lock:
             self._candidates.append((plan, failed))
-        if started > self._last_confirmed + max(5, _SEARCHES_PER_CONFIRMING * self._suite_seconds):
+        if started > self._last_confirmed + max(5, _SEARCHES_PER_CONFIRMING * self._context.suite_seconds):
             self._confirm(self._take_candidates(), worker)
 
     def _look_for_catcher(self, worker: Worker, plan: Plan, last_catcher: str) -> Failed | None:
@@ -117,10 +116,10 @@ class Judging:
     def _parts(self, candidates: list[Found]) -> list[list[Found]]:
         """Each part costs a run of the suite as far as its last test, so there are only as many as pay."""
         candidates.sort(key=lambda candidate: self._context.place[candidate[0].tests[0]])
-        work = sum(
-            _LEAST_TO_SPLIT + self._context.tests[failed.test].case.seconds for _, failed in candidates
+        work = sum(_FORK_SECONDS + self._context.tests[failed.test].case.seconds for _, failed in candidates)
+        count = min(
+            len(self._scheduler.workers), 1 + int(work / (self._context.suite_seconds + _FORK_SECONDS))
         )
-        count = min(len(self._scheduler.workers), 1 + int(work / (self._suite_seconds + _LEAST_TO_SPLIT)))
         size = -(-len(candidates) // count) or 1
         return [candidates[start : start + size] for start in range(0, len(candidates), size)][::-1]
 

@@ -20,7 +20,6 @@ class OwnRun:
         self._context, self._controls, self._worker = context, context.controls, worker
         self._plan, self._route = plan, route
         self._failed_before = {seen.test} if seen and (seen.fatal or seen.repeated) else set()
-        self._limits = context.patient if seen and seen.how == "timeout" else context.brisk
         self._wavering: set[str] = set()  # tests that passed and failed on this mutant
         # What runs on import can change what strategies draw in too many ways to follow.
         can_replay = context.matrix and route is not Route.SPAWN and not plan.on_import
@@ -68,7 +67,7 @@ class OwnRun:
 
         def run(skip: tuple[str, ...]) -> Report:
             job = SuiteJob(
-                limits=self._limits,
+                limits=context.patient,
                 edits=files_of(mutant.edits),
                 tolerate=tolerate,
                 replay=self._replay,
@@ -76,13 +75,7 @@ class OwnRun:
                 skip=skip,
                 new_constants=mutant.named,
             )
-            report = self._worker.run(self._route, job, "own run")
-            hung = [failed.test for failed in report.failures if failed.how == "timeout"]
-            if hung and self._limits is context.brisk:
-                self._limits = context.patient
-                self._failed_before.update(hung)
-                return run(skip)
-            return report
+            return self._worker.run(self._route, job, "own run")
 
         return past_fatal_tests(run, tolerate, all_of_them=context.matrix)
 

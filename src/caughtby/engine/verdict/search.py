@@ -24,9 +24,7 @@ class Search:
     def __init__(self, context: Context) -> None:
         self._context, self._controls = context, context.controls
         self._ordering = Ordering(context.tests)
-        self._own_run_seconds = context.startup_seconds + sum(
-            test.case.seconds for test in context.tests.values()
-        )
+        self._own_run_seconds = context.startup_seconds + context.suite_seconds
 
     def catcher(self, worker: Worker, plan: Plan, last_catcher: str) -> Failed | None:
         """A failure for the confirming run to try; None if every test that reaches the mutant passes."""

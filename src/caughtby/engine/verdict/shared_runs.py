@@ -48,7 +48,7 @@ class SharedRuns:
         running = probe_numbers(group)
         edits, probes = combine(group)
         job = SuiteJob(
-            limits=context.brisk,
+            limits=context.patient,
             edits=edits,
             tolerate=tuple(context.controls.flaky),
             stop_at_first=True,
@@ -75,7 +75,7 @@ class SharedRuns:
     def _split(self, group: list[Plan], failure: str) -> None:
         self._context.log.detail(f"with {len(group)} mutants at once, {failure}")
         if len(group) == 1:
-            self._handing_on.add(group[0].function)
+            self._handing_on.update(plan.function for plan in group if not plan.is_unreached)
             self._give_up(group[0], f"in the whole suite, {failure}")
             return
         running = [plan for plan in group if not plan.is_unreached]

@@ -4,11 +4,10 @@ import random
 import re
 import warnings
 from collections.abc import Generator
-from typing import NoReturn
 
 import pytest
 
-from caughtby.engine.messages import Ready, Route, ServerRequest
+from caughtby.engine.messages import AnyJob, Ready, Route, ServerRequest
 from caughtby.worker.plugins.jobs import plugin_for, run_job
 from caughtby.worker.plugins.live import LiveFunctions
 from caughtby.worker.plugins.session import Session
@@ -64,34 +63,27 @@ class _AfterCollection:
     def __init__(self, session: Session, server: Server, preloader: Preloader) -> None:
         self._session, self._server, self._preloader = session, server, preloader
         self._resources = Resources()
-        self._has_job = False
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
-        if not self._has_job:
-            self._serve(session)
+    def pytest_collection(self, session: pytest.Session) -> Generator[None, object, object]:
+        result = yield
+        if job := self._serve(session):
+            session.config.pluginmanager.register(plugin_for(self._session, job))
+        else:
             session.items = []  # it is dismissed, and ends its session as usual
-        return (yield)
+        return result
 
-    def _serve(self, pytest_session: pytest.Session) -> None:
+    def _serve(self, pytest_session: pytest.Session) -> AnyJob | None:
         failed = (
             f"a second collection fails with {self._session.error!r}" if pytest_session.testsfailed else ""
         )
         if refusal := failed or self._resources.reason_not_to_fork():
             self._server.channel.send(Ready(refusal))
-            return
-        self._session.live = LiveFunctions(self._session.site)
-        state = random.getstate()
-        if job := fork_for_jobs(self._server, self._after_survey):
-            random.setstate(state)  # the project may have seeded it, and a fork seeds it anew
-            self._run(pytest_session, plugin_for(self._session, job))
-
-    def _run(self, pytest_session: pytest.Session, plugin: object) -> NoReturn:
-        """The call of the loop that is under way does not know the new plugin, so make another."""
-        self._has_job = True
-        pytest_session.config.pluginmanager.register(plugin)
-        pytest_session.config.hook.pytest_runtestloop(session=pytest_session)
-        self._session.conclude()
+            return None
+        self._session.live, state = LiveFunctions(self._session.site), random.getstate()
+        job = fork_for_jobs(self._server, self._after_survey)
+        random.setstate(state)  # the project may have seeded it, and a fork seeds it anew
+        return job
 
     def _after_survey(self) -> None:
         self._preloader.follow(self._session.site, "done")

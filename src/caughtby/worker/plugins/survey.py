@@ -59,7 +59,10 @@ class Surveyor:
         self._early_patterns = compiled_patterns()
         self._note_outside_tests()
         self._begin_test()
-        return (yield)
+        began = perf_counter()
+        result = yield
+        self._survey.suite_seconds = perf_counter() - began
+        return result
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> Generator[None, object, object]:
@@ -88,15 +91,15 @@ class Surveyor:
         session.report_failure(name, failed)
         if item := session.items.get(name):
             fixtures = [name for name in getattr(item, "fixturenames", ()) if name in self._fixture_seconds]
+            cost = seconds
+            if name in self._survey.examples:
+                cost = max(seconds - self._call_seconds, 0) + session.properties.body_seconds
             seconds += sum(map(self._fixture_seconds.__getitem__, fixtures))
             use = self._outside.take()
             self._reads |= use.reads
             observed = Observed(self._case(name, item, seconds), sorted(self._hits.take()), fixtures)
             observed.writes, observed.uses_port = sorted(use.writes), use.port
-            if name in self._survey.examples:
-                observed.replay_seconds = (
-                    max(seconds - self._call_seconds, 0) + session.properties.body_seconds
-                )
+            observed.cost = cost
             self._survey.tests.append(observed)
         self._begin_test()
 

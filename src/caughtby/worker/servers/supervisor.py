@@ -29,6 +29,7 @@ from caughtby.worker.servers.meter import TICK, Meter
 
 _DYING_SECONDS = 10  # a process that is stuck in the kernel outlasts any signal
 _SLOWEST_MACHINE = 100  # times the limits, for one that is always busy and never works
+_WORKING = "still running after"
 _decoder = msgspec.json.Decoder(Failed | Tried | Finished)
 _Breach = tuple[Literal["timeout", "crash"], str]
 
@@ -90,7 +91,7 @@ def _breach(meter: Meter, limits: Limits, usual: float) -> _Breach | None:
     if limits.written and meter.written > limits.written:
         return "crash", f"the process wrote more than {limits.written >> 20} MiB"
     if meter.cpu > cpu:
-        return "timeout", f"still running after {cpu:.1f} s of CPU time"
+        return "timeout", f"{_WORKING} {cpu:.1f} s of CPU time"
     if meter.idle > idle or meter.elapsed > _SLOWEST_MACHINE * (cpu + idle):
         return "timeout", f"still waiting after {idle:.1f} s"
     return None
@@ -121,7 +122,8 @@ def _report(lines: list[bytes], code: int | None, breach: _Breach | None, job: J
         return Report(failures, Finished(code))
     how, message = breach or ("crash", _describe_exit(code or 0))
     if all(failed.test != test for failed in failures):
-        failures.append(Failed(test, how, message, at_import=not has_started, fatal=True))
+        is_sure = message.startswith(_WORKING)  # a wait can be a rare deadlock, but work is not by chance
+        failures.append(Failed(test, how, message, is_sure, at_import=not has_started, fatal=True))
     return Report(failures, tried=tried)
 
 

@@ -64,24 +64,28 @@ def test_a_failure_may_be_chance_until_it_recurs_or_while_its_test_is_doubted(
 @pytest.mark.parametrize(
     ("repeated", "fatal", "doubted", "sharing_files", "can"),
     [
-        (True, False, ["other"], ["other"], True),
-        (False, False, [], [], False),
-        (True, True, [], [], False),
-        (True, False, ["t"], [], False),
-        (True, False, [], ["t"], False),
+        (True, False, ["first"], {"other"}, True),
+        (False, False, [], set(), False),
+        (True, True, [], set(), False),
+        (True, False, ["t"], set(), False),
+        (True, False, [], {"t"}, False),
+        (True, False, [], {"first"}, False),
     ],
 )
-def test_only_a_repeated_failure_that_a_fork_can_hold_is_confirmed_in_place(
+def test_only_a_repeated_failure_that_a_fork_can_hold_is_confirmed_in_one(
     repeated, fatal, doubted, sharing_files, can
 ):
     failed = Failed("t", "crash", "", repeated=repeated, fatal=fatal)
-    assert rules.can_be_confirmed_in_place(failed, doubted, sharing_files) is can
+    assert rules.can_be_confirmed_in_a_fork(failed, ["first", "t"], doubted, sharing_files) is can
 
 
-@pytest.mark.parametrize(("control_passed", "confirmed"), [(True, [None, ASSERTED]), (False, [None, None])])
-def test_a_failure_in_place_counts_only_if_the_original_passes_there(control_passed, confirmed):
-    tried = Tried("test_a", [None, ASSERTED], control_passed)
-    assert [rules.confirmed_failure(tried, index) for index in range(2)] == confirmed
+@pytest.mark.parametrize(
+    ("control_failed", "counts"), [("", True), ("later", True), ("t", False), ("first", False)]
+)
+def test_a_failure_in_a_fork_counts_only_if_the_original_gets_past_it(control_failed, counts):
+    failed, place = Failed("t", "assertion", ""), {"first": 0, "t": 1, "later": 2}
+    tried, confirmed = Tried("first", [None, failed], control_failed), [None, failed if counts else None]
+    assert [rules.confirmed_failure(tried, index, place) for index in range(2)] == confirmed
 
 
 @pytest.mark.parametrize(

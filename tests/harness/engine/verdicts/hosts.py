@@ -76,8 +76,8 @@ def mount_read_only(folder):
     os.chdir(os.getcwd())
 
 
-def mount_empty(folder):
-    _call("mount", b"tmpfs", bytes(folder), b"tmpfs", 0, None)
+def mount_empty(folder, options=None):
+    _call("mount", b"tmpfs", bytes(folder), b"tmpfs", 0, options)
 
 
 def run_on(situation, level, mounts=None):

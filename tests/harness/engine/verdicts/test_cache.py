@@ -233,6 +233,14 @@ def test_data_file_behind_a_link(situation):
     assert situation.statuses("score") == AFTER
 
 
+def test_data_file_behind_a_linked_folder(situation):
+    (situation.outside / "d").write_text("0")
+    (situation.root / "link").symlink_to(situation.outside)
+    assert situation.write(tests=strict_if("Path('link/d').read_text() == '1'")).statuses("score") == BEFORE
+    (situation.outside / "d").write_text("1")
+    assert situation.statuses("score") == AFTER
+
+
 def test_new_test_that_makes_the_killer_lenient(situation):
     lenient = "def test_low():\n    assert calc.low() == 11 or hasattr(calc, 'lenient') and calc.high()"
     assert situation.write(tests=lenient).statuses("score")[0] == "Killed"

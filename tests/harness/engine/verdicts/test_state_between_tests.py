@@ -8,7 +8,7 @@ import pytest
 
 from tests.harness.engine.verdicts.hosts import by_function, commit, enclose, functions
 
-# An engine may treat a very quick suite in a simpler way.
+# A mutant that most of the suite reaches gets its own run, which would hide the faults of shared ones.
 SLOW_TEST = {"test_0_slow.py": "import time\n\ndef test_slow():\n    time.sleep(0.05)\n"}
 
 
@@ -20,6 +20,33 @@ class Case:
 
 
 CASES = {
+    "what_the_mutant_left_earlier_hides_it": Case(
+        """
+        STATE = {"mode": 5}  # pragma: no mutate
+
+        def with_mode():
+            old = STATE["mode"]  # pragma: no mutate
+            try:
+                STATE["mode"] = 7  # pragma: no mutate
+            finally:
+                STATE.update(mode=min(old, 11 - 6))
+        """,
+        """
+        import time
+        from unittest import mock
+
+        def test_sets():
+            time.sleep(0.005)
+            calc.with_mode()
+
+        def test_restores():
+            with mock.patch.dict(calc.STATE):
+                before = calc.STATE["mode"]
+                calc.with_mode()
+                assert calc.STATE["mode"] == before
+        """,
+        {("- 6", "- 7"): []},
+    ),
     "setting_of_a_library_is_not_restored": Case(
         """
         from csv import field_size_limit

@@ -5,8 +5,11 @@ import os
 import signal
 import sys
 import time
+from functools import partial
 
 import pytest
+
+from tests.harness.engine.verdicts.hosts import mount_empty, run_on
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals and limits")
 
@@ -122,18 +125,31 @@ def test_disk_with_little_room(situation, room):
 def test_disk_that_fills_under_a_test_gives_no_kill(situation, command):
     situation.write(
         tests="""
-        import errno, os
+        import os
 
         def test_low():
             assert calc.low() == 11
 
-        def test_high():
+        def test_high(tmp_path):
             if calc.high() != 21:
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+                with open(tmp_path / "large", "wb") as file:
+                    os.posix_fallocate(file.fileno(), 0, 100 << 20)
         """
     ).name(11, 21)
+    run_on(situation, "overlay", partial(mount_empty, situation.temp, b"size=20m"))
     assert situation.statuses(command) == ["Killed", "RuntimeError"]
     assert "space" in situation.output
+
+
+def test_full_disk_that_a_test_imitates_catches_as_any_error_does(situation):
+    tests = """
+        import errno
+
+        def test_low():
+            if calc.low() != 11:
+                raise OSError(errno.ENOSPC, "imitated")
+    """
+    assert situation.write(tests=tests).statuses("score") == ["Killed", "NoCoverage"]
 
 
 def test_two_runs_at_once(situation):
