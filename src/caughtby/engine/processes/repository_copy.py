@@ -72,7 +72,7 @@ class RepositoryCopy:
         elif self._data and not (self._code / path).exists() and _is_large_data(real):
             self._link_data(path)
         else:
-            copy.mkdir(exist_ok=True)
+            copy.mkdir(real.stat().st_mode | 0o700, exist_ok=True)
             yield from self._copy_folders(real, f"{path}/")
 
     def _copy_worktree(self, checkout: Path, place: str) -> Iterator[tuple[str, os.DirEntry[str]]]:

@@ -17,6 +17,7 @@ class Controls:
     def __init__(self, limits: Limits, flaky: set[str], log: Log) -> None:
         self.flaky = set(flaky)  # passed and failed on the unmutated code
         self.doubted: set[str] = set()  # passed and failed on one mutant
+        self.failed_in_order: dict[str, str] = {}  # by mutant: a test that failed in a run with it alone
         self.dependent: set[str] = set()  # fail without the tests before them
         self.unfit_for_forks: set[str] = set()  # fail in order, but only in the confirming run
         self._limits, self._log = limits, log

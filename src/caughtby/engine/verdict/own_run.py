@@ -33,6 +33,8 @@ class OwnRun:
             self._replay = False
             failures = self._run()
         if not failures:
+            if test := controls.failed_in_order.get(self._plan.mutant.id):
+                controls.doubted.add(test)
             return []
         try:
             controls.require_whole_suite(self._worker, self._route, replay=self._replay)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from caughtby.engine.diagnosis import first_failure
-from caughtby.engine.messages import Route, SuiteJob
+from caughtby.engine.messages import Report, Route, SuiteJob
 from caughtby.engine.plan.groups import combine, deal_into_groups, probe_numbers
 from caughtby.engine.plan.reach import Plan, Reach
 from caughtby.engine.processes.scheduler import Task
@@ -63,7 +63,7 @@ class SharedRuns:
                 self._give_up(plan, str(error))
             return
         if not (report.passed and report.end):
-            self._split(group, first_failure(report))
+            self._split(group, report)
             return
         for plan in group:
             ran_in = report.end.ran_in.get(running.get(plan.mutant.id, -1), ())
@@ -72,9 +72,12 @@ class SharedRuns:
             else:
                 self._give_up(plan, "in a shared run, it did not run in every test that reaches it")
 
-    def _split(self, group: list[Plan], failure: str) -> None:
+    def _split(self, group: list[Plan], report: Report) -> None:
+        failure = first_failure(report)
         self._context.log.detail(f"with {len(group)} mutants at once, {failure}")
         if len(group) == 1:
+            for failed in report.failures:
+                self._context.controls.failed_in_order[group[0].mutant.id] = failed.test
             self._handing_on.update(plan.function for plan in group if not plan.is_unreached)
             self._give_up(group[0], f"in the whole suite, {failure}")
             return

@@ -63,7 +63,9 @@ class Copy:
 
 def copy_over(origin: str | Path, target: str | Path) -> None:
     """A link in the target is replaced, never followed: it may lead to the user's own files."""
-    os.makedirs(target, exist_ok=True)
+    if not os.path.isdir(target):
+        os.makedirs(target)
+        os.chmod(target, mode_of(str(origin)) | stat.S_IRWXU)
     for entry in list(os.scandir(origin)):
         twin, is_folder = os.path.join(target, entry.name), entry.is_dir(follow_symlinks=False)
         if os.path.islink(twin) or not is_folder:
