@@ -57,3 +57,12 @@ def test_an_edit_that_reaches_beyond_the_body_is_not_swapped(old, new):
         )
         is None
     )
+
+
+@pytest.mark.versions
+def test_a_function_that_the_compiler_drops_as_dead_code_raises_nothing():
+    text = "def f(x):\n    raise NotImplementedError\n    def g(y):\n        return y + 2\n    return g\n"
+    file, start = SourceFile("program.py", text), text.index("2")
+    probed = ProbedFile(file, 0, "")
+    swappable = prepare_swap(probed, Edit(file, start, start + 1, "3"), within_statement=True)
+    assert bool(swappable) == (("g", 3) in probed.codes)

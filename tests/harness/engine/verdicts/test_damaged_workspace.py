@@ -80,9 +80,3 @@ def test_edit_is_newer_than_what_was_built_from_the_file(situation):
     """
     situation.write(tests=tests).project.write({"built": ""})
     assert situation.statuses("score") == ["Killed", "Killed"]
-
-
-@pytest.mark.versions
-def test_function_that_the_compiler_drops_as_dead_code(situation):
-    source = "def low():\n    raise NotImplementedError\n    def inner():\n        return 11\n"
-    assert situation.write(source, "def test_nothing():\n    pass").statuses("score") == ["NoCoverage"]
