@@ -54,6 +54,7 @@ class OutsideUse:
             with suppress(TypeError, ValueError):  # a descriptor, or an argument that the call refused
                 self._interpret(use, event, args, folder)
         use.reads = self.foreign(use.reads)
+        use.writes.discard(self._site.temp)  # a file with no name is made by opening its folder
         private = (*_SYSTEM, self._site.run.exchange, os.path.join(self._site.temp, "pytest-of-"))
         use.writes = {
             path for path in use.writes if not path.startswith(private) and "__pycache__" not in path

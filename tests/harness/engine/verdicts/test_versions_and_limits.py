@@ -311,3 +311,15 @@ def test_source_that_sets_variables_keeps_the_fast_route(situation):
             return 21
     """
     assert routes(situation.write(source, files=SLOW_TEST)) == FAST
+
+
+@linux_only
+def test_tests_that_capture_output_share_no_file(situation):
+    tests = """
+        def test_low(capfd):
+            assert calc.low() == 11
+
+        def test_high(capfd):
+            assert calc.high() > 0
+    """
+    assert routes(situation.write(tests=tests, files=SLOW_TEST)) == FAST
