@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from caughtby.commands.learn.attempt import run_tests
 from caughtby.commands.learn.diagnose import diagnose
 from caughtby.commands.learn.exercise import exercise_files, read_work
-from caughtby.commands.learn.record import Recorder
+from caughtby.commands.learn.record import BehaviourRecorder
 from caughtby.engine.run import Engine
 from caughtby.mutants.named.load import load_named
 from caughtby.project.store import Store
@@ -21,7 +21,7 @@ def learner(settings, only, changes):
     """A function from names of `changes` to the attempt, the mutants named, and the tests unexplained."""
     files, mutants = exercise_files(settings, only), load_named(settings)
     with Engine(settings, Store(settings.root, enabled=False), matrix=True) as engine:
-        recorder = Recorder(settings, engine)
+        recorder = BehaviourRecorder(settings, engine)
 
         def hand_in(*names, folder=SOLUTION):
             work = read_work(settings, files, folder)

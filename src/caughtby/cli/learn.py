@@ -16,7 +16,7 @@ from caughtby.commands.learn import exercise, wording
 from caughtby.commands.learn.attempt import run_tests
 from caughtby.commands.learn.diagnose import diagnose
 from caughtby.commands.learn.grade import grade
-from caughtby.commands.learn.record import Recorder
+from caughtby.commands.learn.record import BehaviourRecorder
 from caughtby.commands.learn.relevance import require_tested
 from caughtby.engine.run import Engine
 from caughtby.model.errors import Exit
@@ -137,10 +137,10 @@ def _check(settings: Settings, args: argparse.Namespace) -> Exit:
         if attempt.complete:
             require_tested(engine, settings, files, work, all_tests=not (args.tests or args.to_pytest))
         mutants = load_named(settings) if attempt.failed else []
-        diagnosis = diagnose(Recorder(settings, engine), mutants, attempt)
+        diagnosis = diagnose(BehaviourRecorder(settings, engine), mutants, attempt)
     _print(wording.list_failures(screen, attempt))
     _print(wording.tell_diagnosis(screen, diagnosis, wording.naming(settings, args.show)))
-    print("\n" * (not attempt.complete) + wording.verdict(screen, attempt))
+    print(("" if attempt.complete else "\n") + wording.verdict(screen, attempt))
     return Exit.OK if attempt.complete else Exit.GATE_FAILED
 
 

@@ -28,7 +28,7 @@ class Draft(Struct, frozen=True):
 
     edits: Sequence[Edit]
     headers: str = ""
-    changes: Sequence[worktree.Change] = ()  # what to take out of the working tree once it is
+    changes: Sequence[worktree.UncommittedEdit] = ()  # what to take out of the working tree once it is
 
 
 class Stored(Struct, frozen=True):

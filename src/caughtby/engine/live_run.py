@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from caughtby.engine import diagnosis
 from caughtby.engine.audit import Audit, sample
 from caughtby.engine.baseline import Baseline, BaselineRun
-from caughtby.engine.errand import Errand, ErrandResult
+from caughtby.engine.custom_run import CustomResult, CustomRun
 from caughtby.engine.log import Log, Progress
-from caughtby.engine.messages import ErrandJob, Route, Site, View
+from caughtby.engine.messages import CustomJob, Route, Site, View
 from caughtby.engine.plan.imports import plan_imports
 from caughtby.engine.plan.reach import Reach
 from caughtby.engine.processes.cores import cores
@@ -170,32 +170,36 @@ class LiveRun:
     def exchange_folder(self) -> Path:
         return Path(self._setup.site.run.exchange)
 
-    def run_errands(self, errands: Sequence[Errand], stage: str) -> list[ErrandResult]:
-        self._require_editable([edit for errand in errands for edit in errand.edits], same_text=False)
-        context, results = self._context, dict[int, ErrandResult]()
+    def run_custom(self, custom_runs: Sequence[CustomRun], stage: str) -> list[CustomResult]:
+        self._require_editable(
+            [edit for custom_run in custom_runs for edit in custom_run.edits], same_text=False
+        )
+        context, results = self._context, dict[int, CustomResult]()
 
         def run(index: int, worker: Worker) -> None:
-            errand, limits = errands[index], context.patient
-            job = ErrandJob(
+            custom_run, limits = custom_runs[index], context.patient
+            job = CustomJob(
                 limits=replace(
-                    limits, cpu=limits.cpu + errand.extra_seconds, idle=limits.idle + errand.extra_seconds
+                    limits,
+                    cpu=limits.cpu + custom_run.extra_seconds,
+                    idle=limits.idle + custom_run.extra_seconds,
                 ),
-                edits=files_of(errand.edits),
-                files=errand.files,
-                tests=errand.tests,
-                args=errand.args,
-                verbose=errand.verbose,
+                edits=files_of(custom_run.edits),
+                files=custom_run.files,
+                tests=custom_run.tests,
+                args=custom_run.args,
+                verbose=custom_run.verbose,
             )
             try:
                 report = worker.run(Route.IMPORT if self._forking else Route.SPAWN, job, stage)
             except RouteFailed as error:
                 raise CaughtbyError(f"The tests could not be run: {error}.") from None
             failures = tuple(Failure(failed.test, failed.how, failed.message) for failed in report.failures)
-            results[index] = ErrandResult(failures, report.end.status if report.end else None, report.output)
+            results[index] = CustomResult(failures, report.end.status if report.end else None, report.output)
 
-        tasks = (partial(run, index) for index in range(len(errands)))
-        self._scheduler.run(tasks, lambda: self._progress(stage, len(results), len(errands)))
-        return [results[index] for index in range(len(errands))]
+        tasks = (partial(run, index) for index in range(len(custom_runs)))
+        self._scheduler.run(tasks, lambda: self._progress(stage, len(results), len(custom_runs)))
+        return [results[index] for index in range(len(custom_runs))]
 
     def _require_editable(self, edits: Sequence[Edit], *, same_text: bool) -> None:
         for file in {edit.file.path: edit.file for edit in edits}.values():

@@ -191,7 +191,7 @@ class ConfirmJob(Job, frozen=True, kw_only=True):
     fork_limits: Limits  # tighter, so that a fork which hangs does not take the job along
 
 
-class ErrandJob(Job, frozen=True, kw_only=True):
+class CustomJob(Job, frozen=True, kw_only=True):
     """Run pytest for a command that wants more than a verdict."""
 
     tests: tuple[str, ...] | None = None
@@ -214,7 +214,7 @@ class BareJob(Job, frozen=True, kw_only=True):
     variables: dict[str, str | None]  # to set or remove
 
 
-AnyJob = SurveyJob | SuiteJob | SearchJob | ConfirmJob | ErrandJob | PlainJob | BareJob
+AnyJob = SurveyJob | SuiteJob | SearchJob | ConfirmJob | CustomJob | PlainJob | BareJob
 
 
 # What the survey finds.

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 from caughtby.engine.cache.fingerprint import stamps_in
 from caughtby.engine.cache.verdicts import Cache
-from caughtby.engine.errand import Errand, ErrandResult
+from caughtby.engine.custom_run import CustomResult, CustomRun
 from caughtby.engine.log import Progress as Progress
 from caughtby.model.errors import UsageError
 from caughtby.model.mutant import Mutant
@@ -79,12 +79,12 @@ class Engine:
             time.monotonic() - self._started,
         )
 
-    def run_errands(self, errands: Sequence[Errand], stage: str) -> list[ErrandResult]:
+    def run_custom(self, custom_runs: Sequence[CustomRun], stage: str) -> list[CustomResult]:
         """Each imports the project afresh, libraries preloaded. Nothing is cached or double-checked."""
-        return self._start().run_errands(errands, stage)
+        return self._start().run_custom(custom_runs, stage)
 
     def exchange_folder(self) -> Path:
-        """Where errands can leave their answers, as they can write nowhere else."""
+        """Where custom runs can leave their answers, as they can write nowhere else."""
         return self._start().exchange_folder()
 
     def _judge(self, pending: Sequence[Mutant], everything: Sequence[Mutant]) -> dict[str, Outcome]:

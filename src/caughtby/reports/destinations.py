@@ -37,7 +37,7 @@ def check_destinations(settings: Settings, *, update_baseline: bool = False) -> 
         target = _real(path)
         objection = f"is also {taken[target]}" if target in taken else _objection(name, path, settings.root)
         if objection:
-            link = f", which leads to {target}," * (target != path)
+            link = f", which leads to {target}," if target != path else ""
             raise UsageError(f"{given}{link} {objection}. Give --{name}, or its setting, another path.")
         taken[target] = f"the {_OUTPUTS[name][0]}"
 

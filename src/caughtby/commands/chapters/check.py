@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from caughtby.commands.chapters.declared import choose
 from caughtby.commands.chapters.needs import Needs
-from caughtby.commands.chapters.running import Job, run_all
+from caughtby.commands.chapters.running import ChapterJob, run_all
 from caughtby.commands.check import rules_for, seeds_of
 from caughtby.commands.gather import Progress
 from caughtby.engine.processes.cores import cores
@@ -57,7 +57,7 @@ def check_chapters(
     if shard:
         shard = replace(shard, origin=_origin(settings, mutants, needs))
     dealt = {name: mutants[name] for name in deal(list(mutants), shard)}
-    jobs = {name: Job(chapters[name], chosen) for name, chosen in dealt.items()}
+    jobs = {name: ChapterJob(chapters[name], chosen) for name, chosen in dealt.items()}
     parts = run_all(jobs, settings.jobs or cores(), progress)
     failures = [part for part in parts.values() if isinstance(part, CaughtbyError)]
     if failures and len(failures) == len(parts):

@@ -24,12 +24,14 @@ from caughtby.project.settings import Settings
 _stopping, _working = threading.Event(), threading.Lock()
 
 
-class Job(Struct, frozen=True):
+class ChapterJob(Struct, frozen=True):
     settings: Settings
     mutants: Sequence[Mutant]
 
 
-def run_all(jobs: Mapping[str, Job], cores: int, progress: Progress) -> dict[str, Evidence | CaughtbyError]:
+def run_all(
+    jobs: Mapping[str, ChapterJob], cores: int, progress: Progress
+) -> dict[str, Evidence | CaughtbyError]:
     at_once = min(cores, len(jobs))
     if at_once < 2:
         return {name: _run(job, cores, _labelled(progress, name)) for name, job in jobs.items()}
@@ -56,7 +58,7 @@ def _labelled(progress: Progress, name: str) -> Progress:
     return lambda stage, done, total: progress(f"{name}: {stage}", done, total)
 
 
-def _run(job: Job, cores: int, progress: Progress) -> Evidence | CaughtbyError:
+def _run(job: ChapterJob, cores: int, progress: Progress) -> Evidence | CaughtbyError:
     if not any(mutant.edits for mutant in job.mutants):
         return not_run(Scope(command="check", seeds=seeds_of(job.settings)), job.mutants, "")
     alone = replace(job.settings, jobs=cores, shard="", since="")
@@ -81,7 +83,7 @@ def _start_worker(lifeline: Connection) -> None:
     threading.Thread(target=end_with_it, daemon=True).start()
 
 
-def _work(job: Job, cores: int) -> Evidence | CaughtbyError:
+def _work(job: ChapterJob, cores: int) -> Evidence | CaughtbyError:
     def stop_if_told(*_: object) -> None:
         if _stopping.is_set():
             raise KeyboardInterrupt

@@ -12,8 +12,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from caughtby.commands.explain.proposal import Proposal, propose
-from caughtby.commands.explain.records import Change, Effort, RecordOrder, Search, SearchOrder
-from caughtby.engine.errand import Errand, ErrandResult
+from caughtby.commands.explain.records import Effort, FileVersions, RecordOrder, Search, SearchOrder
+from caughtby.engine.custom_run import CustomResult, CustomRun
 from caughtby.engine.run import Engine, Progress
 from caughtby.judge.suite import function_id
 from caughtby.model.mutant import Edit, Mutant, SourceFile
@@ -83,8 +83,8 @@ def _shrunk(engine: Engine, mutant: Mutant, outcome: Outcome, budget: float) -> 
         firsts.setdefault(function_id(failure.test), failure)
     waiting = [failure.test for failure in firsts.values() if failure.test and failure.how != "timeout"]
     while waiting:
-        errand = Errand(edits=mutant.edits, tests=tuple(waiting), verbose=True, extra_seconds=budget)
-        [result] = engine.run_errands([errand], "Shrinking examples")
+        custom_run = CustomRun(edits=mutant.edits, tests=tuple(waiting), verbose=True, extra_seconds=budget)
+        [result] = engine.run_custom([custom_run], "Shrinking examples")
         for failure in result.failures:
             if failure.test in waiting and failure.how != "timeout":
                 firsts[function_id(failure.test)] = failure
@@ -107,7 +107,7 @@ def expose(
             SearchOrder(
                 answer=str(folder / f"search-{number}.json"),
                 recording=str(recording),
-                changes=[Change(edit.file.path, edit.file.text, edit.mutated) for edit in mutant.edits],
+                changes=[FileVersions(edit.file.path, edit.file.text, edit.mutated) for edit in mutant.edits],
                 budget=budget,
                 seed=settings.seed,
                 patience=settings.timeout,
@@ -117,15 +117,15 @@ def expose(
             for number, mutant in enumerate(survivors)
         ]
         spare = 3 * budget + 20 * settings.timeout + 120  # shrinking, hangs and imports come on top
-        errands = [
+        custom_runs = [
             # The twins load changed files from memory, but must be able to find those that a patch adds.
-            replace(_errand(order, (), spare), edits=tuple(e for e in mutant.edits if not e.file.text))
+            replace(_run_with(order, (), spare), edits=tuple(e for e in mutant.edits if not e.file.text))
             for order, mutant in zip(orders, survivors, strict=True)
         ]
-        results = engine.run_errands(errands, "Searching")
+        results = engine.run_custom(custom_runs, "Searching")
         searches = [_read(Path(order.answer)) for order in orders]
 
-    exposures, errands = [], []
+    exposures, custom_runs = [], []
     for mutant, search, result in zip(survivors, searches, results, strict=True):
         trouble = "" if search.finished else f"The search ended early: {_complaint(result)}"
         if search.withheld:
@@ -133,8 +133,10 @@ def expose(
         proposal = propose(search.finding, mutant) if search.finding else None
         neighbour = _neighbour(run, mutant)
         exposures.append(Exposure(search.effort, proposal, posixpath.dirname(neighbour.path), trouble))
-        errands += [_trial(proposal, neighbour, edits) for edits in ((), mutant.edits)] if proposal else []
-    trials = iter(engine.run_errands(errands, "Trying the test"))
+        custom_runs += (
+            [_trial(proposal, neighbour, edits) for edits in ((), mutant.edits)] if proposal else []
+        )
+    trials = iter(engine.run_custom(custom_runs, "Trying the test"))
     return [_tried(found, next(trials), next(trials)) if found.proposal else found for found in exposures]
 
 
@@ -150,7 +152,7 @@ def _record(engine: Engine, settings: Settings, run: Run, survivors: Sequence[Mu
         str(answer), sorted(edited.union(settings.source_files())), sorted({case.path for case in run.tests})
     )
     tests = tuple(case.id for case in run.tests if case.id in chosen)
-    [result] = engine.run_errands([_errand(order, tests, 60)], "Recording the tests' calls")
+    [result] = engine.run_custom([_run_with(order, tests, 60)], "Recording the tests' calls")
     raise_if_refused(answer.parent)
     return "" if answer.exists() else f"The tests' calls could not be recorded: {_complaint(result)}"
 
@@ -164,9 +166,9 @@ def _quickest(cases: list[Case], seconds: float, *, at_least_one: bool = True) -
     return chosen
 
 
-def _errand(order: RecordOrder | SearchOrder, tests: tuple[str, ...], seconds: float) -> Errand:
+def _run_with(order: RecordOrder | SearchOrder, tests: tuple[str, ...], seconds: float) -> CustomRun:
     args = plugin_arguments(_PLUGIN, order, Path(order.answer).with_suffix(".order"))
-    return Errand(tests=tests, args=args, extra_seconds=seconds)
+    return CustomRun(tests=tests, args=args, extra_seconds=seconds)
 
 
 def _read(answer: Path) -> Search:
@@ -191,10 +193,10 @@ def _neighbour(run: Run, mutant: Mutant) -> Case:
     return max(run.tests, key=lambda case: case.id in reaching)
 
 
-def _trial(proposal: Proposal, neighbour: Case, edits: tuple[Edit, ...]) -> Errand:
+def _trial(proposal: Proposal, neighbour: Case, edits: tuple[Edit, ...]) -> CustomRun:
     path = posixpath.join(posixpath.dirname(neighbour.path), _TEST_FILE)
     node = posixpath.join(posixpath.dirname(neighbour.id.partition("::")[0]), _TEST_FILE)
-    return Errand(
+    return CustomRun(
         edits=(*edits, Edit(SourceFile(path, ""), 0, 0, proposal.test)),
         files=(path,),
         tests=(f"{node}::{proposal.name}",),
@@ -202,7 +204,7 @@ def _trial(proposal: Proposal, neighbour: Case, edits: tuple[Edit, ...]) -> Erra
     )
 
 
-def _tried(exposure: Exposure, original: ErrandResult, mutated: ErrandResult) -> Exposure:
+def _tried(exposure: Exposure, original: CustomResult, mutated: CustomResult) -> Exposure:
     if original.status != 0:
         why = f"does not pass on the original under pytest: {_complaint(original)}"
     elif not any(_TEST_FILE in failure.test for failure in mutated.failures):
@@ -212,5 +214,5 @@ def _tried(exposure: Exposure, original: ErrandResult, mutated: ErrandResult) ->
     return Exposure(exposure.effort, trouble=f"A difference turned up, but the test for it {why}")
 
 
-def _complaint(result: ErrandResult) -> str:
+def _complaint(result: CustomResult) -> str:
     return result.failures[0].message if result.failures else f"pytest exited with code {result.status}."

@@ -40,7 +40,7 @@ class RecordOrder(Struct, frozen=True, tag=True):
     test_files: list[str]
 
 
-class Change(Struct, frozen=True):
+class FileVersions(Struct, frozen=True):
     path: str
     original: str
     mutated: str
@@ -49,7 +49,7 @@ class Change(Struct, frozen=True):
 class SearchOrder(Struct, frozen=True, tag=True):
     answer: str
     recording: str
-    changes: list[Change]
+    changes: list[FileVersions]
     budget: float
     seed: int
     patience: float  # CPU seconds before the mutant is taken to hang

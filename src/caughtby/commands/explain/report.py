@@ -39,7 +39,9 @@ def _verdict(explanation: Explanation, screen: Screen) -> Iterator[str]:
         tests = sum(bool(failure.test) for failure in explanation.catches)
         text = f"Caught by {counted(tests, 'test')}:" if tests else "Caught before any test could run:"
     elif outcome.verdict is Verdict.MISSED:
-        reaching = f"reached by {counted(len(outcome.reached_by), 'test')}, but " * bool(outcome.reached_by)
+        reaching = (
+            f"reached by {counted(len(outcome.reached_by), 'test')}, but " if outcome.reached_by else ""
+        )
         text = f"Missed: {reaching}no test fails."
     elif outcome.verdict is Verdict.UNREACHED:
         text = "Unreached: no test runs this code."
@@ -74,7 +76,7 @@ def _found(exposure: Exposure, proposal: Proposal, screen: Screen) -> Iterator[s
 def _tried(exposure: Exposure, screen: Screen) -> Iterator[str]:
     effort = exposure.effort
     starts = f"{counted(effort.calls, 'call sequence')} from the tests"
-    starts += f" and {effort.invented} made up from signatures" * bool(effort.invented)
+    starts += f" and {effort.invented} made up from signatures" if effort.invented else ""
     sentences = [
         f"No test was found. Tried {counted(effort.inputs, 'input')} in {effort.seconds:.1f} s, "
         f"starting from {starts}; {effort.reaching} ran the changed code."

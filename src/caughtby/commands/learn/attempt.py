@@ -9,7 +9,7 @@ from contextlib import suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
-from caughtby.engine.errand import Errand
+from caughtby.engine.custom_run import CustomRun
 from caughtby.engine.run import Engine
 from caughtby.model.errors import CaughtbyError
 from caughtby.model.mutant import Edit
@@ -43,9 +43,9 @@ def run_tests(engine: Engine, work: tuple[Edit, ...]) -> Attempt:
 
     pending, restarts, whole = [cases], 0, True
     while pending:
-        errands = [Errand(edits=work) if whole else errand_for(batch, work) for batch in pending]
+        custom_runs = [CustomRun(edits=work) if whole else run_of(batch, work) for batch in pending]
         batches, pending, whole = pending, [], False
-        for batch, result in zip(batches, engine.run_errands(errands, "Running the tests"), strict=True):
+        for batch, result in zip(batches, engine.run_custom(custom_runs, "Running the tests"), strict=True):
             inside = [failure for failure in result.failures if failure.test in by_id]
             outside = [failure for failure in result.failures if failure.test not in by_id]
             failures |= {by_id[failure.test]: failure for failure in inside}
@@ -76,9 +76,9 @@ def run_tests(engine: Engine, work: tuple[Edit, ...]) -> Attempt:
     return Attempt(work, passed, failed, waiting, tuple(not_run), frozenset(fatal))
 
 
-def errand_for(cases: Sequence[Case], edits: tuple[Edit, ...], *args: str) -> Errand:
+def run_of(cases: Sequence[Case], edits: tuple[Edit, ...], *args: str) -> CustomRun:
     files = tuple(dict.fromkeys(case.path for case in cases))
-    return Errand(edits=edits, files=files, tests=tuple(case.id for case in cases), args=args)
+    return CustomRun(edits=edits, files=files, tests=tuple(case.id for case in cases), args=args)
 
 
 def stubs_in(work: Sequence[Edit]) -> dict[str, str]:

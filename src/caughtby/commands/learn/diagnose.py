@@ -19,7 +19,7 @@ from caughtby.commands.learn.evidence import (
     share_wrong,
     sources_of_trouble,
 )
-from caughtby.commands.learn.record import Recorder
+from caughtby.commands.learn.record import BehaviourRecorder
 from caughtby.judge.suite import cases_by_name
 from caughtby.model.mutant import Edit, Mutant
 from caughtby.model.outcome import Case
@@ -55,12 +55,12 @@ class _Scene(Struct, frozen=True):
 _Group = tuple[Mutant, ...]
 
 
-def diagnose(recorder: Recorder, mutants: Sequence[Mutant], attempt: Attempt) -> Diagnosis:
+def diagnose(recorder: BehaviourRecorder, mutants: Sequence[Mutant], attempt: Attempt) -> Diagnosis:
     return _Search(recorder, mutants, attempt).run()
 
 
 class _Search:
-    def __init__(self, recorder: Recorder, mutants: Sequence[Mutant], attempt: Attempt) -> None:
+    def __init__(self, recorder: BehaviourRecorder, mutants: Sequence[Mutant], attempt: Attempt) -> None:
         self._recorder, self._attempt = recorder, attempt
         cases = [*attempt.passed, *attempt.failed, *attempt.waiting]
         self._usable = sorted(set(cases) - attempt.fatal, key=lambda case: (case.path, case.line, case.id))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from caughtby.commands.learn.attempt import errand_for
+from caughtby.commands.learn.attempt import run_of
 from caughtby.commands.learn.calls import Behaviour, Recording, Request
 from caughtby.engine.run import Engine
 from caughtby.model.mutant import Edit
@@ -24,7 +24,7 @@ from caughtby.worker.command_plugin import plugin_arguments, raise_if_refused
 _PLUGIN = "caughtby.commands.learn.plugin"
 
 
-class Recorder:
+class BehaviourRecorder:
     def __init__(self, settings: Settings, engine: Engine) -> None:
         self._engine = engine
         self._known: dict[tuple[tuple[Edit, ...], tuple[Case, ...], bool], Behaviour] = {}
@@ -42,15 +42,15 @@ class Recorder:
         new = [key for key in dict.fromkeys(keys) if key not in self._known]
         with tempfile.TemporaryDirectory(dir=self._engine.exchange_folder()) as folder:
             outputs = [Path(folder, str(number)) for number in range(len(new))]
-            errands = []
+            custom_runs = []
             for (edits, _, _), output in zip(new, outputs, strict=True):
                 output.touch()
                 request = Request(self.functions, str(output), thorough)
-                errand = errand_for(
+                custom_run = run_of(
                     cases, edits, *plugin_arguments(_PLUGIN, request, output.with_suffix(".json"))
                 )
-                errands.append(msgspec.structs.replace(errand, extra_seconds=5))
-            self._engine.run_errands(errands, "Looking for the pitfall")
+                custom_runs.append(msgspec.structs.replace(custom_run, extra_seconds=5))
+            self._engine.run_custom(custom_runs, "Looking for the pitfall")
             raise_if_refused(Path(folder))
             for key, output in zip(new, outputs, strict=True):
                 self._known[key] = {recording.test: recording for recording in _read(output)}

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from caughtby.commands.learn.attempt import stubs_in
 from caughtby.commands.learn.exercise import stub_texts
-from caughtby.engine.errand import Errand
+from caughtby.engine.custom_run import CustomRun
 from caughtby.engine.run import Engine
 from caughtby.model.errors import CannotJudge, UsageError
 from caughtby.model.mutant import Edit, SourceFile
@@ -34,8 +34,8 @@ def require_tested(
 
     def passes(*edits: Edit) -> bool:
         changed = yours | {edit.file.path: edit for edit in edits}
-        errand = Errand(edits=tuple(changed.values()), args=("-x",))
-        return engine.run_errands([errand], "Checking that the tests run your code")[0].status == 0
+        custom_run = CustomRun(edits=tuple(changed.values()), args=("-x",))
+        return engine.run_custom([custom_run], "Checking that the tests run your code")[0].status == 0
 
     def is_imported(file: SourceFile) -> bool:
         edit = yours.get(file.path) or _rewritten(file, file.text)

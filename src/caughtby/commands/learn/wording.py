@@ -38,7 +38,7 @@ def naming(settings: Settings, show: str) -> Naming:
             else mutant.id
         )
         words = f"{label}, {title}" if title.strip(" -") else label
-        return words + f" ({pitfall})" * bool(pitfall), "" if private else mutant.symptom
+        return f"{words} ({pitfall})" if pitfall else words, "" if private else mutant.symptom
 
     return name
 
@@ -98,7 +98,7 @@ def tell_diagnosis(screen: Screen, diagnosis: Diagnosis, name: Naming) -> Iterat
         yield from _tell_finding(screen, finding, name)
     if diagnosis.unexplained:
         yield ""
-        which = f" the failure of {some(_names(diagnosis.unexplained))}" * bool(diagnosis.findings)
+        which = f" the failure of {some(_names(diagnosis.unexplained))}" if diagnosis.findings else ""
         yield from screen.wrap(f"No known pitfall matches{which}.", style=BOLD)
         for _, call, expected in diagnosis.clues:
             yield from _example(screen, call, expected)
@@ -140,7 +140,7 @@ def verdict(screen: Screen, attempt: Attempt) -> str:
 def tell_grade(screen: Screen, grade: Grade, name: Naming) -> Iterator[str]:
     missed = Counter((*name(mutant), mutant in grade.required) for mutant in grade.missed)
     for (words, symptom, required), count in missed.items():
-        times = f", in {count} forms" * (count > 1)
+        times = f", in {count} forms" if count > 1 else ""
         yield from screen.wrap(
             f"Missed{' (required)' * required}: {words}{times}.", style=RED if required else ""
         )

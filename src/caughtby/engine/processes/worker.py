@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from caughtby.engine.log import Log
 from caughtby.engine.messages import (
     AnyJob,
-    ErrandJob,
+    CustomJob,
     Ready,
     Report,
     Route,
@@ -93,7 +93,7 @@ class Worker:
         if route is not Route.IMPORT:
             return "collected" if route is Route.SWAP else ""
         same_settings = (
-            job and not isinstance(job, ErrandJob) and all(path.endswith(".py") for path in job.edits)
+            job and not isinstance(job, CustomJob) and all(path.endswith(".py") for path in job.edits)
         )
         return "configured" if same_settings and not (self._setup.has_plugins or self._surveying) else "start"
 

@@ -19,11 +19,11 @@ from caughtby.model.mutant import SourceFile
 from caughtby.mutants.automatic.difference import difference, lost_parts
 from caughtby.mutants.automatic.ids import Namer
 from caughtby.mutants.automatic.places import in_pattern, skipped_by_mutmut, trampolined_function
-from caughtby.mutants.automatic.syntax import Change, Site, Tree, reading
+from caughtby.mutants.automatic.syntax import NodeChange, Site, Tree, reading
 
 
 class Mutation(NamedTuple):
-    change: Change
+    change: NodeChange
     allowed: bool  # by the file's pragmas
     stock_name: str  # empty if stock mutmut does not make it
 

@@ -5,7 +5,7 @@ from hashlib import blake2b
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # reading an id must not load libcst
-    from caughtby.mutants.automatic.syntax import Change, Site, Tree
+    from caughtby.mutants.automatic.syntax import NodeChange, Site, Tree
 
 
 def path_of(mutant_id: str) -> str:
@@ -21,7 +21,7 @@ class Namer:
         self._occurrences: Counter[tuple[str, ...]] = Counter()
         self._taken: set[str] = set()
 
-    def id_of(self, change: "Change") -> str:
+    def id_of(self, change: "NodeChange") -> str:
         tree = self._tree
         statement = tree.statement(change)
         if statement not in self._statements:

@@ -6,7 +6,7 @@ from typing import Any
 import libcst as cst
 
 from caughtby.mutants.automatic.places import is_plain_query, typing_spellings
-from caughtby.mutants.automatic.syntax import Change, Site, Tree, is_name, last_name
+from caughtby.mutants.automatic.syntax import NodeChange, Site, Tree, is_name, last_name
 
 _METADATA = {
     f"__{name}__"
@@ -125,11 +125,11 @@ class Junk:
         self._covered = tree.covered(_is_junk)
         self._casts = _typing_casts(tree) if "cast" in tree.text else set()
 
-    def holds(self, change: Change) -> bool:
+    def holds(self, change: NodeChange) -> bool:
         site = change.site
         return bool(self._covered[site.index]) or is_plain_query(site.node) or self._is_cast_type(change)
 
-    def _is_cast_type(self, change: Change) -> bool:
+    def _is_cast_type(self, change: NodeChange) -> bool:
         """`typing.cast` never looks at its first argument."""
         for outer in change.site.lineage() if self._casts else ():
             call = outer.node

@@ -6,7 +6,7 @@ from typing import Any
 import libcst as cst
 
 from caughtby.mutants.automatic.difference import Replacement
-from caughtby.mutants.automatic.syntax import Change, Tree, is_name, last_name
+from caughtby.mutants.automatic.syntax import NodeChange, Tree, is_name, last_name
 
 Replacements = Iterator[Replacement]
 
@@ -192,7 +192,7 @@ _OPERATORS: dict[type, tuple[Callable[[Tree, Any], Replacements], ...]] = {
 }
 
 
-def numeric_changes(tree: Tree) -> Iterator[Change]:
+def numeric_changes(tree: Tree) -> Iterator[NodeChange]:
     for site in tree.sites:
         for operator in _OPERATORS.get(type(site.node), ()):
             for span, text in operator(tree, site.node):

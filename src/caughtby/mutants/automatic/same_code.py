@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import libcst as cst
 
 from caughtby.mutants.automatic.places import in_pattern
-from caughtby.mutants.automatic.syntax import Change, Site, Tree
+from caughtby.mutants.automatic.syntax import NodeChange, Site, Tree
 
 # These two keep the work linear. Past them a change counts as new code, so none is ever lost.
 _LONGEST_EXPRESSION = 300  # characters
@@ -50,7 +50,7 @@ class Compiler:
         self._units: dict[Site, _Unit] = {}
         self._deleted: dict[Site, tuple[int, str]] = {}
 
-    def examine(self, change: Change) -> Finding:
+    def examine(self, change: NodeChange) -> Finding:
         tree = self._tree
         try:
             change.text.encode(tree.file.encoding)
@@ -63,7 +63,7 @@ class Compiler:
         repeats = finding.repeats or self._is_dead(change) or _cancels_a_not(change)
         return Finding(finding.broken, repeats)
 
-    def _reaches_out(self, change: Change) -> bool:
+    def _reaches_out(self, change: NodeChange) -> bool:
         """Can it alter a jump, a scope or a pattern, which only the whole function shows?"""
         tree, operator, text = self._tree, change.operator, change.text
         return (
@@ -75,12 +75,12 @@ class Compiler:
             or in_pattern(change.site)
         )
 
-    def _is_dead(self, change: Change) -> bool:
+    def _is_dead(self, change: NodeChange) -> bool:
         if self._tree.line(change.start) in self._live_lines:
             return False
         return self._live_lines.isdisjoint(self._tree.lines(self._tree.statement(change)))
 
-    def _is_twin(self, change: Change) -> bool:
+    def _is_twin(self, change: NodeChange) -> bool:
         """In a call too long to compile, dropping either of two equal neighbours is one change."""
         if change.operator != "argument.removal" or change.text:
             return False
@@ -101,7 +101,7 @@ class Compiler:
             self._add(outer, _Unit(start, end, "if 1:\n" if outer.parent.index else "", "", "exec", compiles))
         return self._units[outer]
 
-    def _expression(self, change: Change) -> _Unit | None:
+    def _expression(self, change: NodeChange) -> _Unit | None:
         """The largest short expression around the change."""
         tree, site, chosen = self._tree, change.site, None
         if change.operator == "assignment":
@@ -127,7 +127,7 @@ class Compiler:
         except SyntaxError:  # it needs more around it, so it proves nothing
             unit.compiles_left = 0
 
-    def _compile(self, unit: _Unit, change: Change) -> Finding:
+    def _compile(self, unit: _Unit, change: NodeChange) -> Finding:
         if not unit.compiles_left:
             return Finding()
         unit.compiles_left -= 1
@@ -143,7 +143,7 @@ class Compiler:
         return Finding(repeats=repeats)
 
 
-def _cancels_a_not(change: Change) -> bool:
+def _cancels_a_not(change: NodeChange) -> bool:
     """`not a not in b` repeats dropping the `not` of `not a in b`. From 3.14 on, its code differs."""
     if change.operator != "keyword" or not isinstance(change.site.node, cst.BaseCompOp):
         return False

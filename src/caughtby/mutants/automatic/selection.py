@@ -7,7 +7,7 @@ from caughtby.mutants.automatic.junk import Junk
 from caughtby.mutants.automatic.numeric import numeric_changes
 from caughtby.mutants.automatic.records import FileMutants, Record
 from caughtby.mutants.automatic.same_code import Compiler
-from caughtby.mutants.automatic.syntax import Change, Tree, reading
+from caughtby.mutants.automatic.syntax import NodeChange, Tree, reading
 from caughtby.mutants.automatic.wording import changes_only_wording
 
 WORDING = "changes only the wording of a message"
@@ -45,7 +45,7 @@ def _offered(tree: Tree, pragmas: Pragmas) -> list[Mutation]:
     return [*mutations(tree, pragmas), *ours]
 
 
-def _record(tree: Tree, mutant_id: str, change: Change, *, broken: str = "", ignored: str = "") -> Record:
+def _record(tree: Tree, mutant_id: str, change: NodeChange, *, broken: str = "", ignored: str = "") -> Record:
     operator, _, start, end, text = change
     old, new = _brief(tree.text[start:end]), _brief(text)
     title = f"{old} -> {new}" if old and new else f"drop {old}" if old else f"add {new}"

@@ -47,7 +47,7 @@ class Site:
             site = site.parent
 
 
-class Change(NamedTuple):
+class NodeChange(NamedTuple):
     """Put `text` in place of the characters `start:end`, which lie in the node at `site`."""
 
     operator: str
@@ -148,7 +148,7 @@ class Tree(Layout):
         """The first of the items that ends after the offset."""
         return self.site(items[bisect_right(items, offset, key=lambda item: self.span(self.site(item))[1])])
 
-    def statement(self, change: Change) -> Site:
+    def statement(self, change: NodeChange) -> Site:
         """The innermost statement or clause that holds the change."""
         site = change.site
         if change.operator == "match":
@@ -161,7 +161,7 @@ class Tree(Layout):
         body = node.cases[0] if isinstance(node, cst.Match) else getattr(node, "body", None)
         return _words(self.tokens[statement.first : self.site(body).outer_first if body else statement.last])
 
-    def replaced_words(self, change: Change) -> list[str]:
+    def replaced_words(self, change: NodeChange) -> list[str]:
         first, last = bisect_left(self.offsets, change.start), bisect_left(self.offsets, change.end)
         return _words(self.tokens[first:last])
 
@@ -180,7 +180,7 @@ class Tree(Layout):
                 covered[site.index : resume] = b"\1" * (resume - site.index)
         return covered
 
-    def change(self, operator: str, site: Site, span: tuple[int, int], text: str) -> Change:
+    def change(self, operator: str, site: Site, span: tuple[int, int], text: str) -> NodeChange:
         """A change that does not run into the word before or after it."""
         start, end = span
         before, after = self.text[start - 1 : start], self.text[end : end + 1]
@@ -188,7 +188,7 @@ class Tree(Layout):
             text = f" {text}"
         if _is_word(text[-1:]) and _is_word(after):
             text = f"{text} "
-        return Change(operator, site, start, end, text)
+        return NodeChange(operator, site, start, end, text)
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import re
 
 import libcst as cst
 
-from caughtby.mutants.automatic.syntax import Change, Site, Tree, is_name, last_name
+from caughtby.mutants.automatic.syntax import NodeChange, Site, Tree, is_name, last_name
 
 _LOG_METHODS = {"debug", "info", "warning", "warn", "error", "exception", "critical", "fatal", "log"}
 _LOGGER = re.compile(r"(^|_)log$|logg(er|ing)$", re.IGNORECASE)
@@ -16,7 +16,7 @@ _CARRIERS = {
 }
 
 
-def changes_only_wording(tree: Tree, change: Change) -> bool:
+def changes_only_wording(tree: Tree, change: NodeChange) -> bool:
     site = _changed_value(tree, change)
     while site is not None:
         holder = site.parent
@@ -37,7 +37,7 @@ def changes_only_wording(tree: Tree, change: Change) -> bool:
     return False
 
 
-def _changed_value(tree: Tree, change: Change) -> Site | None:
+def _changed_value(tree: Tree, change: NodeChange) -> Site | None:
     """The expression that gets another value, unless the change is one that breaks the formatting."""
     node = change.site.node
     if change.operator == "assignment":

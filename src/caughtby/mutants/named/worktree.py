@@ -15,14 +15,14 @@ from caughtby.project.files import read_bytes, read_source, write_atomically
 from caughtby.project.git import run_git
 
 
-class Change(Struct, frozen=True):
+class UncommittedEdit(Struct, frozen=True):
     edit: Edit
     before: bytes
     now: bytes
     staged: bool
 
 
-def find_changes(root: Path, paths: Sequence[str]) -> list[Change]:
+def find_changes(root: Path, paths: Sequence[str]) -> list[UncommittedEdit]:
     """The unstaged edits to these files, for what is staged is then work to keep. Else the staged ones."""
     _git(root, "rev-parse", "--show-toplevel")  # outside a repository, `git diff` would not say so
     unstaged = _changes(root, paths, staged=False)
@@ -46,7 +46,7 @@ def uncommitted(root: Path, below: Sequence[str]) -> list[str]:
     return sorted({path for command in listings for path in _paths(root, *command, "-z", "--", *below)})
 
 
-def put_back(root: Path, changes: Sequence[Change]) -> None:
+def put_back(root: Path, changes: Sequence[UncommittedEdit]) -> None:
     """The index goes first: if this is interrupted, what is left is an ordinary unstaged edit."""
     if staged := [change.edit.file.path for change in changes if change.staged]:
         _git(root, "reset", "--quiet", "--", *staged)
@@ -57,10 +57,10 @@ def put_back(root: Path, changes: Sequence[Change]) -> None:
         write_atomically(path, change.before)
 
 
-def _changes(root: Path, paths: Sequence[str], *, staged: bool) -> list[Change]:
+def _changes(root: Path, paths: Sequence[str], *, staged: bool) -> list[UncommittedEdit]:
     listing = ("diff", "--name-only", "-z", "--relative", "--no-renames", "--diff-filter=M")
     changes = []
-    for path in sorted(set(paths).intersection(_paths(root, *listing, *["--cached"] * staged))):
+    for path in sorted(set(paths).intersection(_paths(root, *listing, *(["--cached"] if staged else [])))):
         now, before = (
             read_bytes(root / path),
             _git(root, "cat-file", "--filters", f"{'HEAD' * staged}:./{path}"),
@@ -74,7 +74,7 @@ def _changes(root: Path, paths: Sequence[str], *, staged: bool) -> list[Change]:
             restored = original.encode(original.text)
         else:
             restored = before
-        changes.append(Change(edit_between(original, edited.text), restored, now, staged))
+        changes.append(UncommittedEdit(edit_between(original, edited.text), restored, now, staged))
     return changes
 
 

@@ -44,7 +44,7 @@ def render_diff(edit: Edit, name: str, *, is_new: bool = False) -> str:
 
 def _hunks(edit: Edit, context: int) -> Iterator[str]:
     """Git compares bytes, so the lines keep the file's own line ends and BOM."""
-    mark = "\ufeff" * (edit.file.encoding == "utf-8-sig")
+    mark = "\ufeff" if edit.file.encoding == "utf-8-sig" else ""
     old, new = (
         split_lines(mark + text.replace("\n", edit.file.newline)) for text in (edit.file.text, edit.mutated)
     )
@@ -54,7 +54,7 @@ def _hunks(edit: Edit, context: int) -> Iterator[str]:
 
 def _quoted(name: str) -> str:
     if name.isprintable() and not {'"', "\\"} & set(name):
-        return name + "\t" * (" " in name)
+        return f"{name}\t" if " " in name else name
     return (
         '"' + "".join(chr(b) if chr(b).isalnum() and b < 128 else f"\\{b:03o}" for b in name.encode()) + '"'
     )

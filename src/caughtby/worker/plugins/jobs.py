@@ -10,7 +10,7 @@ import pytest
 from caughtby.engine.messages import (
     AnyJob,
     ConfirmJob,
-    ErrandJob,
+    CustomJob,
     Failed,
     Finished,
     SearchJob,
@@ -37,7 +37,7 @@ def run_job(site: Site, job: AnyJob, suite: Suite) -> NoReturn:
         os._exit(0)
     session = Session(site)
     session.suite = suite
-    session.run(plugin_for(session, job), args=job.args if isinstance(job, ErrandJob) else ())
+    session.run(plugin_for(session, job), args=job.args if isinstance(job, CustomJob) else ())
 
 
 def plugin_for(session: Session, job: AnyJob) -> object:
@@ -48,11 +48,11 @@ def plugin_for(session: Session, job: AnyJob) -> object:
         case SuiteJob():
             return WholeSuite(session, job)
         case SearchJob():
-            return Search(session, job)
+            return UntilFailure(session, job)
         case ConfirmJob():
             return Confirm(session, job)
-        case ErrandJob():
-            return Errand(session, job)
+        case CustomJob():
+            return Custom(session, job)
     raise TypeError(f"{type(job).__name__} needs an interpreter of its own")
 
 
@@ -99,7 +99,7 @@ class WholeSuite:
             session.finish_early()
 
 
-class Search:
+class UntilFailure:
     def __init__(self, session: Session, job: SearchJob) -> None:
         self._session, self._job = session, job
         session.files = job.files
@@ -121,8 +121,8 @@ class Search:
         session.finish_early()
 
 
-class Errand:
-    def __init__(self, session: Session, job: ErrandJob) -> None:
+class Custom:
+    def __init__(self, session: Session, job: CustomJob) -> None:
         self._session, self._job = session, job
         session.files = job.files
         session.is_verbose = session.properties.seeding.shrink = job.verbose

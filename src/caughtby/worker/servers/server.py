@@ -13,7 +13,7 @@ import msgspec
 from caughtby.engine.messages import (
     AnyJob,
     BareJob,
-    ErrandJob,
+    CustomJob,
     Ready,
     Report,
     Route,
@@ -98,7 +98,7 @@ class Server:
     def report_on(self, job: AnyJob, child: Child) -> bool:
         """Waits for the job. False if no other can follow."""
         report = self.supervisor.supervise(child, job, self._usual)
-        if isinstance(job, ErrandJob | BareJob) or not report.end or report.end.status > 1:
+        if isinstance(job, CustomJob | BareJob) or not report.end or report.end.status > 1:
             report.output = _tail(self.site.output).replace(self.site.top, self.site.repository)
         if isinstance(job, SurveyJob):
             self.workspace.keep_bytecode()

@@ -26,9 +26,9 @@ def pytest_configure(config: pytest.Config) -> None:
 
 class _Recording:
     def __init__(self, order: RecordOrder, tree: str) -> None:
-        from caughtby.commands.explain.worker.recorder import Recorder
+        from caughtby.commands.explain.worker.recorder import CallRecorder
 
-        self._answer, self._recorder = Path(order.answer), Recorder(order, tree)
+        self._answer, self._recorder = Path(order.answer), CallRecorder(order, tree)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self) -> Generator[None, object, object]:

@@ -42,7 +42,7 @@ class _Story:
     lines: set[tuple[str, int]] = field(default_factory=set)
 
 
-class Recorder:
+class CallRecorder:
     def __init__(self, order: RecordOrder, tree: str) -> None:
         self._project = Project(tree, order.sources, order.test_files)
         self._path = cache(self._project.path)

@@ -139,7 +139,7 @@ class Speller:
             raise Unspellable
         tensor = is_a(value, "torch", "Tensor")
         make = f"{self.module('torch')}.tensor" if tensor else f"{self.module('numpy')}.array"
-        gradient = ", requires_grad=True" * (tensor and value.requires_grad)
+        gradient = ", requires_grad=True" if tensor and value.requires_grad else ""
         text = f"{make}({self._spell(value.tolist())}, dtype={self._spell(value.dtype)}{gradient})"
         return f"{text}.reshape({tuple(value.shape)})" if 0 in value.shape[:-1] else text
 

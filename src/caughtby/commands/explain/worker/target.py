@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from difflib import SequenceMatcher
 
-from caughtby.commands.explain.records import Change, Seed
+from caughtby.commands.explain.records import FileVersions, Seed
 
 Places = set[tuple[str, int]]
 _MOST_SEEDS = 300
@@ -14,7 +14,7 @@ _PRIVATE = re.compile(r"(^|\.)_[A-Za-z]\w*[(.]")
 
 
 class Target:
-    def __init__(self, changes: Sequence[Change]) -> None:
+    def __init__(self, changes: Sequence[FileVersions]) -> None:
         self._changed: Places = set()  # the lines of the changed statements
         self._around: Places = set()  # and of the functions that hold them
         self._paths = {change.path for change in changes}
@@ -44,7 +44,7 @@ class Target:
         chosen.sort(key=lambda seed: sum(len(step.code) for step in seed.steps))
         return chosen[:: 1 + len(chosen) // _MOST_SEEDS]
 
-    def _add(self, change: Change) -> None:
+    def _add(self, change: FileVersions) -> None:
         tree = ast.parse(change.original)
         old, new = change.original.split("\n"), change.mutated.split("\n")
         nearby: list[ast.AST] = []

@@ -6,7 +6,7 @@ from caughtby.model.mutant import Edit
 from caughtby.model.outcome import Failure
 
 
-class Errand(Struct, frozen=True, kw_only=True):
+class CustomRun(Struct, frozen=True, kw_only=True):
     edits: tuple[Edit, ...] = ()  # may add files
     files: tuple[str, ...] = ()  # collect only these
     tests: tuple[str, ...] | None = None  # run only these node ids
@@ -15,7 +15,7 @@ class Errand(Struct, frozen=True, kw_only=True):
     extra_seconds: float = 0  # beyond the usual limit for each test
 
 
-class ErrandResult(Struct, frozen=True):
+class CustomResult(Struct, frozen=True):
     failures: tuple[Failure, ...]
     status: int | None  # pytest's exit code; None if it did not finish
     output: str  # the end of pytest's report, if it was asked for or pytest itself failed
