@@ -1,8 +1,8 @@
 """Deals likely survivors into groups, each of which shares one run of the whole suite.
 
 One mutant can hide another: it undoes what the other did, or keeps the tests from looking. So each mutant
-that runs is in two groups, and no other statement has a mutant in both. One that never runs hides nothing
-and has nothing to hide, so it rides along once, wherever its edit fits.
+that runs is in two groups, and no other statement has a mutant in both. One that no test reaches rides along
+once, wherever its edit fits, and has to stay unreached.
 """
 
 import math
@@ -79,7 +79,7 @@ def _first(groups: list[_Group], suitable: Iterable[_Group]) -> _Group:
 
 
 def combine(plans: Sequence[Plan]) -> tuple[dict[str, bytes], dict[str, dict[int, int]]]:
-    """The files with all the edits, and where in them each plan's statement starts, if it is to run."""
+    """The files with all the edits, and where in them each plan's statement starts."""
     files, probes, numbers = {}, defaultdict[str, dict[int, int]](dict), probe_numbers(plans)
     in_order = sorted(plans, key=lambda plan: (plan.mutant.edits[0].file.path, plan.mutant.edits[0].start))
     for file, grouped in groupby(in_order, lambda plan: plan.mutant.edits[0].file):
@@ -90,13 +90,14 @@ def combine(plans: Sequence[Plan]) -> tuple[dict[str, bytes], dict[str, dict[int
             done = edit.end
         files[file.path] = file.encode("".join(pieces) + file.text[done:])
         for plan in members:
-            if plan.mutant.id in numbers:
-                earlier = (edit for edit in edits if edit.start < plan.offset)
-                shift = sum(len(edit.text) - (edit.end - edit.start) for edit in earlier)
-                probes[file.path][plan.offset + shift] = numbers[plan.mutant.id]
+            earlier = (edit for edit in edits if edit.start < plan.offset)
+            shift = sum(len(edit.text) - (edit.end - edit.start) for edit in earlier)
+            probes[file.path][plan.offset + shift] = numbers[plan.mutant.id]
     return files, dict(probes)
 
 
 def probe_numbers(plans: Sequence[Plan]) -> dict[str, int]:
-    """By mutant, for those that have to show that they ran."""
-    return {id: number for number, id in enumerate(plan.mutant.id for plan in plans if not plan.is_unreached)}
+    """By mutant. Those of one statement share a probe."""
+    numbers: dict[tuple[str, int], int] = {}
+    places = {plan.mutant.id: (plan.mutant.edits[0].file.path, plan.offset) for plan in plans}
+    return {id: numbers.setdefault(place, len(numbers)) for id, place in places.items()}

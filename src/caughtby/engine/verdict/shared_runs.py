@@ -45,14 +45,15 @@ class SharedRuns:
                 self._give_up(plan, "another mutant of its function failed a shared run")
         if not (group := [plan for plan in group if plan.mutant.id in self._runs_left]):
             return
-        running = probe_numbers(group)
+        running = [plan for plan in group if not plan.is_unreached]
+        riders = [plan for plan in group if plan.is_unreached]
         edits, probes = combine(group)
         job = SuiteJob(
             limits=context.patient,
             edits=edits,
             tolerate=tuple(context.controls.flaky),
             stop_at_first=True,
-            probes=probes if len(running) > 1 else {},
+            probes=probes if running and len(group) > 1 else {},
         )
         try:
             report = worker.run(Route.IMPORT, job, "shared run")
@@ -62,28 +63,34 @@ class SharedRuns:
             for plan in group:
                 self._give_up(plan, str(error))
             return
-        if not (report.passed and report.end):
-            self._split(group, report)
-            return
-        for plan in group:
-            ran_in = report.end.ran_in.get(running.get(plan.mutant.id, -1), ())
-            if not job.probes or rules.still_ran(self._reach.ran_in(plan.probe), ran_in):
-                self._count_pass(plan, is_enough=not job.probes)
-            else:
-                self._give_up(plan, "in a shared run, it did not run in every test that reaches it")
+        hits = report.end.ran_in if report.end else {}
+        ran_in = {id: hits.get(number, []) for id, number in probe_numbers(group).items()}
+        if running and riders and (not report.passed or any(ran_in[plan.mutant.id] for plan in riders)):
+            self._run_apart(running, riders)
+        elif not report.passed:
+            self._narrow_down(group, report)
+        else:
+            for plan in group:
+                if len(running) < 2 or rules.still_ran(
+                    self._reach.ran_in(plan.probe), ran_in[plan.mutant.id]
+                ):
+                    self._count_pass(plan, is_enough=len(running) < 2)
+                else:
+                    self._give_up(plan, "in a shared run, it did not run in every test that reaches it")
 
-    def _split(self, group: list[Plan], report: Report) -> None:
-        failure = first_failure(report)
-        self._context.log.detail(f"with {len(group)} mutants at once, {failure}")
-        if len(group) == 1:
-            for failed in report.failures:
-                self._context.controls.failed_in_order[group[0].mutant.id] = failed.test
-            self._handing_on.update(plan.function for plan in group if not plan.is_unreached)
-            self._give_up(group[0], f"in the whole suite, {failure}")
+    def _narrow_down(self, group: list[Plan], report: Report) -> None:
+        self._context.log.detail(f"with {len(group)} mutants at once, {first_failure(report)}")
+        if len(group) > 1:
+            self._run_apart(group[::2], group[1::2])
             return
-        running = [plan for plan in group if not plan.is_unreached]
-        riders = [plan for plan in group if plan.is_unreached]
-        parts = (running, riders) if running and riders else (group[::2], group[1::2])
+        [plan] = group
+        for failed in report.failures:
+            self._context.controls.failed_in_order[plan.mutant.id] = failed.test
+        if not plan.is_unreached:
+            self._handing_on.add(plan.function)
+        self._give_up(plan, f"in the whole suite, {first_failure(report)}")
+
+    def _run_apart(self, *parts: list[Plan]) -> None:
         for part in parts:
             self._add_task(partial(self._run, part))
 

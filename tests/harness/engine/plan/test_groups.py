@@ -66,7 +66,7 @@ def check_files(group):
     for file, text in texts.items():
         statements = ProbedFile(SourceFile(file.path, text), 0, "").statements
         for plan in group:
-            if plan.tests and plan.mutant.edits[0].file == file:
+            if plan.mutant.edits[0].file == file:
                 start = statements[plan.probe % LINES].start
                 expected.setdefault(file.path, {})[start] = numbers[plan.mutant.id]
     assert probes == expected
@@ -146,9 +146,9 @@ def test_edits_in_any_order_and_in_several_files_are_combined():
     )
 
 
-def test_only_mutants_that_run_are_numbered():
-    group = [plan(0, id="a"), plan(1, runs=False, id="b"), plan(2, id="c")]
-    assert probe_numbers(group) == {"a": 0, "c": 1}
+def test_each_statement_has_one_number():
+    group = [plan(0, id="a"), plan(1, runs=False, id="b"), plan(1, runs=False, id="c")]
+    assert probe_numbers(group) == {"a": 0, "b": 1, "c": 1}
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])

@@ -20,6 +20,25 @@ class Case:
 
 
 CASES = {
+    "unreached_mutant_would_hide_a_survivor_that_leads_to_it": Case(
+        """
+        def low():
+            return 11
+
+        def fallback():
+            return 20
+        """,
+        """
+        kept = []
+
+        def test_keeps():
+            kept.append(calc.low())
+
+        def test_later():
+            assert kept == [11] or calc.fallback() == 21
+        """,
+        {("11", "12"): ["test_later"]},
+    ),
     "what_the_mutant_left_earlier_hides_it": Case(
         """
         STATE = {"mode": 5}  # pragma: no mutate
