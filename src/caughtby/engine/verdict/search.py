@@ -42,6 +42,7 @@ class Search:
             failed = failures[0]
             if failed.test not in context.tests:
                 raise NeedsOwnRun(f"its search failed outside any test: {failed.message}")
+            context.log.detail(f"{plan.mutant.id}: the search finds that {failed.test} fails")
             alone = replace(job, tests=(failed.test,), brief=0)
             if controls.passes_alone(worker, Route.SWAP, alone):
                 break

@@ -9,7 +9,7 @@ import os
 import shutil
 import stat
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from caughtby.engine.messages import Site
@@ -48,6 +48,8 @@ class OverlayWorkspace(Workspace):
         except OSError:  # as when the temporary folder is itself on an overlay
             linux.mount("tmpfs", self._layers, "tmpfs")
             self._try_an_overlay()
+        os.mkdir(f"{self._layers}/memory")
+        linux.mount("tmpfs", f"{self._layers}/memory", "tmpfs")
         linux.set_read_only("/", True)
         linux.set_read_only(self._layers, False)
         with suppress(OSError):
@@ -89,6 +91,8 @@ class OverlayWorkspace(Workspace):
 
     def keep_bytecode(self) -> None:
         for number, place in enumerate(self._places()):
+            if self._holds_run(place):
+                continue
             changes = f"{self._in_layers}/{self._changes.get(place)}"
             for path, (mode, *_) in listing(changes).items():
                 source_folder = os.path.dirname(os.path.dirname(os.path.join(self._real[place], path)))
@@ -133,7 +137,8 @@ class OverlayWorkspace(Workspace):
             with suppress(OSError):
                 self._real[path] = self._hold(path)
         for place in site.view.places:
-            with suppress(OSError, KeyError):  # it stays read-only
+            # One that takes no overlay stays read-only. But changes that were kept must not get lost.
+            with nullcontext() if place in self._frozen else suppress(OSError, KeyError):
                 self._cover(place, self._new_layer(place))
         for path in shown:
             with suppress(OSError, KeyError):
@@ -170,10 +175,14 @@ class OverlayWorkspace(Workspace):
         if old := self._changes.get(place):
             remove(f"{self._in_layers}/{old}")
             remove(f"{self._in_layers}/{old}-work")
-        self._changes[place] = str(next(self._numbers))
+        self._changes[place] = f"{'memory/' if self._holds_run(place) else ''}{next(self._numbers)}"
         os.mkdir(layer := f"{self._in_layers}/{self._changes[place]}")
         shutil.copymode(self._real[place], layer)
         return layer
+
+    def _holds_run(self, place: str) -> bool:
+        """A layer cannot be stacked on the folder that it lies in, so that one's are kept in memory."""
+        return self.site.run.path.startswith(f"{place}/")
 
     def _hold(self, path: str) -> str:
         """A path that still leads there once it is covered."""

@@ -75,8 +75,9 @@ def test_last_catcher_goes_first_even_at_another_path(situation):
         shutil.move(situation.root, situation.root.with_name("moved"))
     )
     for args, catcher in [((), "test_slow"), (("--no-cache",), "test_quick")]:
-        low, _ = situation.judge("score", *args).values()
-        assert (low.killers, low.cached) == ({f"test_calc.py::{catcher}"}, False)
+        low, _ = situation.judge("score", "--verbose", *args).values()
+        assert (low.status, low.cached) == ("Killed", False)
+        assert f"the search finds that test_calc.py::{catcher} fails" in situation.output
 
 
 @pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals")
@@ -102,7 +103,7 @@ def test_interrupted_run_resumes(situation):
     with situation.project.start("score", "--jobs", "1", *args) as process:
         situation.wait_until(lambda: (runs.exists() and runs.stat().st_size) or process.poll() is not None)
         process.send_signal(signal.SIGKILL)
-    assert rerun(situation, *args) == [("Killed", True), ("Survived", False)]
+    assert rerun(situation, *args) == [("Killed", True), ("Killed", True), ("Survived", False)]
 
 
 # What makes test_high strict, the files at first, and the files that are then written.

@@ -80,3 +80,23 @@ def test_edit_is_newer_than_what_was_built_from_the_file(situation):
     """
     situation.write(tests=tests).project.write({"built": ""})
     assert situation.statuses("score") == ["Killed", "Killed"]
+
+
+def test_folder_that_holds_the_run_stays_writable_after_an_import_wrote_there(situation):
+    (situation.outside / "library.py").write_text("")  # its bytecode is written there too
+    situation.import_from(situation.outside)
+    tests = """
+        import library, os, pathlib
+
+        made = pathlib.Path(os.environ["OUTSIDE"], "made")
+        made.write_text("on import")
+
+        def test_low():
+            assert made.read_text() == "on import"
+            made.write_text("in a test")
+            assert calc.low() == 11 and calc.high() > 0
+    """
+    run_on(situation.write(tests=tests), "overlay")
+    assert situation.statuses("score") == ["Killed", "Survived"]
+    assert "caughtby:" not in situation.output
+    assert not (situation.outside / "made").exists()
