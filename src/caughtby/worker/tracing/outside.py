@@ -14,6 +14,7 @@ from caughtby.worker.tracing.events import FILE_CHANGES, changed_paths
 
 _NOTED = frozenset({"os.listdir", "os.scandir", *FILE_CHANGES})
 _SYSTEM = ("/dev/", "/proc/", "/sys/", os.path.dirname(os.__file__) + os.sep)
+_TOOL_CACHES = frozenset({"__pycache__", ".pytest_cache"})  # tox keeps the second outside the project
 _SOCKETS = frozenset({"socket.bind", "socket.connect"})
 
 
@@ -68,7 +69,11 @@ class OutsideUse:
             os.path.realpath(path) for path in paths if not (path.startswith(_SYSTEM) or is_installed(path))
         )
         others = (path for path in real if not (path + os.sep).startswith(known))
-        return {printable(path) for path in others if not (is_installed(path) or "__pycache__" in path)}
+        return {
+            printable(path)
+            for path in others
+            if not is_installed(path) and _TOOL_CACHES.isdisjoint(path.split(os.sep))
+        }
 
     def _interpret(self, use: Use, event: str, args: tuple[Any, ...], folder: str) -> None:
         def absolute(path: Any) -> str:

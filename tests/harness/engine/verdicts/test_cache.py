@@ -66,6 +66,14 @@ def test_reports_in_the_project_void_nothing(situation):
     assert rerun(situation) == [("Killed", True), ("Survived", True)]
 
 
+def test_pytest_s_own_cache_voids_nothing(situation):
+    situation.env["TOX_ENV_DIR"] = str(situation.outside)
+    situation.write().project.write({"../outside/.pytest_cache/v/cache/lastfailed": "{}"})
+    assert situation.statuses("score") == BEFORE
+    situation.project.write({"../outside/.pytest_cache/v/cache/lastfailed": "{ }"})
+    assert rerun(situation) == [("Killed", True), ("Survived", True)]
+
+
 def test_last_catcher_goes_first_even_at_another_path(situation):
     """Left to itself, the search would start with the quicker test."""
     slow = "import time\n\ndef test_slow():\n    time.sleep(0.05)\n    assert calc.low() == 11\n"

@@ -93,7 +93,7 @@ def test_folder_that_holds_the_run_stays_writable_after_an_import_wrote_there(si
 
         def test_low():
             assert made.read_text() == "on import"
-            made.write_text("in a test")
+            made.with_name("another").write_text("in a test")
             assert calc.low() == 11 and calc.high() > 0
     """
     run_on(situation.write(tests=tests), "overlay")
