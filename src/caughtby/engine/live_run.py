@@ -138,17 +138,16 @@ class LiveRun:
         keep: Callable[[Mutant, Outcome], None],
     ) -> dict[str, Outcome]:
         reach = Reach(self.baseline.survey, self._probes) if self.baseline.has_probes else None
-        judging, stage = Judging(self._context, reach, self._scheduler, keep), "Running mutants"
+        judging = Judging(self._context, reach, self._scheduler, keep)
         waiting, distrusted = list(mutants), set[str]()
         while waiting:
-            judging.judge(waiting, last_catchers, partial(self._progress, stage))
+            judging.judge(waiting, last_catchers, self._progress)
             # A test may have shown itself flaky only after it was believed.
             newly, distrusted = self.flaky - distrusted, self.flaky
             catchers = {mutant: judging.outcomes[mutant.id].failures for mutant in mutants} if newly else {}
             waiting = [
                 mutant for mutant, failures in catchers.items() if any(f.test in newly for f in failures)
             ]
-            stage = "Running mutants again without flaky tests"
         return judging.outcomes
 
     def audit(

@@ -9,6 +9,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from caughtby.engine.diagnosis import no_longer_passing
+from caughtby.engine.log import Progress
 from caughtby.engine.messages import Failed, Route
 from caughtby.engine.plan.reach import Plan, Reach, drops_an_import
 from caughtby.engine.processes.scheduler import Scheduler, Task
@@ -45,19 +46,17 @@ class Judging:
         self._seconds = defaultdict[str, float](float)
         self._lock, self._last_confirmed = threading.Lock(), time.monotonic()
 
-    def judge(
-        self, mutants: Sequence[Mutant], last_catchers: Mapping[str, str], show: Callable[[int, int], None]
-    ) -> None:
-        """`show` is told how many are decided, or wait only to be confirmed."""
+    def judge(self, mutants: Sequence[Mutant], last_catchers: Mapping[str, str], progress: Progress) -> None:
         for mutant in mutants:
             self.outcomes.pop(mutant.id, None)
-        before = len(self.outcomes)
+        begun, before = list[str](), len(self.outcomes)
 
-        def show_progress() -> None:
-            show(len(self.outcomes) - before + len(self._candidates), len(mutants))
+        def begin(mutant: Mutant, worker: Worker) -> None:
+            self._begin(mutant, last_catchers.get(mutant.id, ""), worker)
+            begun.append(mutant.id)
 
-        first_steps = (partial(self._begin, mutant, last_catchers.get(mutant.id, "")) for mutant in mutants)
-        self._scheduler.run(first_steps, show_progress)
+        first_steps = (partial(begin, mutant) for mutant in mutants)
+        self._scheduler.run(first_steps, lambda: progress("Running mutants", len(begun), len(mutants)))
         tasks: list[Task] = [partial(self._confirm, part) for part in self._parts(self._take_candidates())]
         survivors, self._likely_survivors = self._likely_survivors, []
         if self._reach:
@@ -65,7 +64,7 @@ class Judging:
                 self._context, self._reach, self._scheduler.add, self._survived, self._queue_own_run
             )
             tasks += shared.tasks(survivors)
-        self._scheduler.run(tasks, show_progress)
+        self._scheduler.run(tasks, lambda: progress("Confirming", len(self.outcomes) - before, len(mutants)))
 
     def _begin(self, mutant: Mutant, last_catcher: str, worker: Worker) -> None:
         started = time.monotonic()
