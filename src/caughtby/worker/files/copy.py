@@ -63,17 +63,19 @@ class Copy:
 
 def copy_over(origin: str | Path, target: str | Path) -> None:
     """A link in the target is replaced, never followed: it may lead to the user's own files."""
-    if not os.path.isdir(target):
+    if is_new := not os.path.isdir(target):
         os.makedirs(target)
         os.chmod(target, mode_of(str(origin)) | stat.S_IRWXU)
     for entry in list(os.scandir(origin)):
         twin, is_folder = os.path.join(target, entry.name), entry.is_dir(follow_symlinks=False)
-        if os.path.islink(twin) or not is_folder:
+        if not is_new and (os.path.islink(twin) or not is_folder):
             remove(twin)
         if is_folder:
             copy_over(entry.path, twin)
+        elif entry.is_symlink():
+            os.symlink(os.readlink(entry.path), twin)
         else:
-            shutil.copy2(entry.path, twin, follow_symlinks=False)
+            shutil.copy2(entry.path, twin)
 
 
 def _is_bytecode(path: str) -> bool:
