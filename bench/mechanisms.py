@@ -76,7 +76,7 @@ def main() -> int:
         folder = Path(temporary)
         engines = {name: engine_without(name, folder) for name in ("nothing", *args.only)}
         for name in args.projects:
-            with installed(CORPUS[name]) as installation:
+            with installed(CORPUS[name], [REPOSITORY]) as installation:
                 whole = score(installation, engines["nothing"], arguments, folder / "run")
                 print(whole.row(name), flush=True)
                 for mechanism in args.only:
