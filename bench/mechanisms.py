@@ -13,9 +13,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from corpus import CORPUS, OUTCOMES, Run, score, split_arguments
+from corpus import OUTCOMES, Run, score, split_arguments
 from installation import installed
 from measure import verdict_on
+from projects import CORPUS
 from workloads import REPOSITORY
 
 # A file of src/caughtby, a text in it, and what switches the mechanism off.

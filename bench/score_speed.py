@@ -1,61 +1,97 @@
-"""Times `caughtby score` beside stock mutmut on the same mutants, cold and again, and compares verdicts."""
+"""Times `caughtby score` beside stock mutmut on the same mutants, cold, and compares their verdicts.
+
+    python bench/score_speed.py [PROJECT ...] [--unseen] [--reuse-mutmut]
+
+Exits 1 if the geometric mean of the pure-Python projects, or any one project, misses its target.
+"""
 
 import argparse
+import compileall
 import json
-import os
 import statistics
+import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import stock_mutmut
-from measure import measure, verdict_on
-from workloads import WORKLOADS, Workload
+from corpus import OUTCOMES, score
+from installation import Installation, installed
+from measure import CommandFailed, verdict_on
+from projects import CORPUS, UNSEEN
+from workloads import REPOSITORY, WORKLOADS, Workload, cache_folder
+
+PROJECTS = CORPUS | WORKLOADS | UNSEEN
+_SAME_MUTANTS = ("--operators=mutmut", "--accepted=", "--fail-under=0")
 
 
-def compare(name: str, workload: Workload, jobs: int, repeats: int) -> bool:
-    cold, again = [], []
-    with tempfile.TemporaryDirectory() as folder:
-        report = Path(folder, "report.json")
-        command = workload.command(
-            "score",
-            "--operators=mutmut",
-            "--accepted=",
-            "--fail-under=0",
-            f"--jobs={jobs}",
-            f"--json={report}",
-        )
-        for repeat in range(repeats):
-            project = workload.unpack(Path(folder, str(repeat)))
-            cold.append(measure(command, project).seconds)
-            again.append(measure(command, project).seconds)
-        files = json.loads(report.read_text(encoding="utf-8"))["files"].values()
-        ours = {m["id"]: m["status"] in ("Killed", "Timeout") for file in files for m in file["mutants"]}
-        our_cold, our_again = statistics.median(cold), statistics.median(again)
-        print(f"\n{name}: {len(ours)} mutants, {jobs} jobs")
-        print(
-            f"caughtby: {our_cold:.2f} s cold, {our_again:.2f} s again; {sum(ours.values())} caught",
-            flush=True,
-        )
-        project = workload.unpack(Path(folder, "mutmut"))
-        stock_mutmut.configure(workload, project)
-        their_cold = stock_mutmut.run(project, jobs).seconds
-        theirs = stock_mutmut.caught(workload, project)
-        their_again = stock_mutmut.run(project, jobs).seconds
-    print(f"mutmut: {their_cold:.2f} s cold, {their_again:.2f} s again; {sum(theirs.values())} caught")
-    for mutant in sorted(mutant for mutant in ours if ours[mutant] != theirs[mutant]):
-        print(f"  only {'caughtby' if ours[mutant] else 'mutmut'} says caught: {mutant}")
-    met = verdict_on("cold, times faster", their_cold / our_cold, at_least=10 if workload.torch else 5)
-    return verdict_on("again, times faster", their_again / our_again, at_least=5) and met
+@contextmanager
+def environment_for(workload: Workload) -> Iterator[Installation]:
+    if workload.release:
+        with installed(workload, [REPOSITORY]) as installation:
+            yield installation
+    else:  # this repository, in the environment that runs the script
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "venv").symlink_to(sys.prefix)
+            yield Installation(workload, Path(folder))
+
+
+def mutmut_run(installation: Installation, **settings: str) -> tuple[float, dict[str, bool]]:
+    """Its seconds, and which mutants it caught."""
+    project = installation.fresh_project()
+    stock_mutmut.configure(installation.workload, project, **settings)
+    cost = stock_mutmut.run(project, 2, python=installation.python, variables=installation.variables())
+    return cost.seconds, stock_mutmut.caught(installation.workload, project)
+
+
+def mutmut_result(name: str, installation: Installation, *, reuse: bool) -> tuple[float, dict[str, bool]]:
+    kept = cache_folder() / f"mutmut-{name}.json"
+    if not (reuse and kept.exists()):
+        try:
+            result = mutmut_run(installation)
+        except CommandFailed:  # by default it runs the suite twice in one process
+            result = mutmut_run(installation, process_isolation="forkserver")
+        kept.write_text(json.dumps(result), encoding="utf-8")
+    return tuple(json.loads(kept.read_text(encoding="utf-8")))
+
+
+def times_faster(name: str, *, reuse: bool) -> float | None:
+    """None if mutmut cannot run the project."""
+    with environment_for(replace(PROJECTS[name], options=())) as installation:
+        try:
+            their_seconds, theirs = mutmut_result(name, installation, reuse=reuse)
+        except CommandFailed as error:
+            print(f"{name}: mutmut cannot run it: {str(error).strip().splitlines()[-1]}")
+            return None
+        run = score(installation, REPOSITORY, _SAME_MUTANTS, installation.folder / "run")
+    ratio = their_seconds / run.cost.seconds
+    print(
+        f"{name:<14}{len(theirs):5} mutants: {run.cost.seconds:6.1f} s, mutmut {their_seconds:6.1f} s, "
+        f"{ratio:4.1f} times faster"
+    )
+    for mutant, verdict in sorted(run.verdicts.items()):
+        if (ours := OUTCOMES.get(verdict) == "detected") != theirs[mutant]:
+            print(f"  only {'caughtby' if ours else 'mutmut'} says caught: {mutant}")
+    return ratio
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", default=list(WORKLOADS), metavar="|".join(WORKLOADS))
-    parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    parser.add_argument("--repeats", type=int, default=3, help="of caughtby's runs; the median counts")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("projects", nargs="*", metavar="PROJECT", help=" ".join(PROJECTS))
+    parser.add_argument("--unseen", action="store_true", help="the projects that nothing was tuned for")
+    parser.add_argument("--reuse-mutmut", action="store_true", help="take its last run on this machine")
     args = parser.parse_args()
-    results = [compare(name, WORKLOADS[name], args.jobs, args.repeats) for name in args.workloads]
-    return 0 if all(results) else 1
+    sys.stdout.reconfigure(line_buffering=True)
+    compileall.compile_dir(REPOSITORY / "src", quiet=2)  # as installing it does
+    names = args.projects or (UNSEEN if args.unseen else CORPUS | WORKLOADS)
+    ratios = {name: ratio for name in names if (ratio := times_faster(name, reuse=args.reuse_mutmut))}
+    met = [verdict_on(name, ratio, at_least=12) for name, ratio in ratios.items() if PROJECTS[name].torch]
+    if pure := [ratio for name, ratio in ratios.items() if not PROJECTS[name].torch]:
+        met.append(verdict_on("geometric mean", statistics.geometric_mean(pure), at_least=5))
+        met.append(verdict_on("least", min(pure), at_least=2.5))
+    return 0 if met and all(met) else 1
 
 
 if __name__ == "__main__":

@@ -2,7 +2,9 @@
 
 import json
 import sys
+import tomllib
 from pathlib import Path
+from typing import Any
 
 import tomlkit
 from measure import Measurement, measure
@@ -16,23 +18,24 @@ _FOLDER = "mutmut-work"
 _SURVIVED = {0, 5, 33}  # pytest's exit code, or mutmut's own for "no tests"
 
 
-def configure(workload: Workload, project: Path) -> None:
+def configure(workload: Workload, project: Path, **settings: str) -> None:
     file = project / "pyproject.toml"
-    document = tomlkit.parse(file.read_text(encoding="utf-8") if file.exists() else "")
-    table = document.setdefault("tool", tomlkit.table(is_super_table=True)).setdefault("mutmut", {})
-    table.update(
+    document = tomllib.loads(file.read_text(encoding="utf-8") if file.exists() else "")
+    document.setdefault("tool", {}).setdefault("mutmut", {}).update(
         mutants_dir=_FOLDER,
         source_paths=[workload.package],
-        also_copy=[*table.get("also_copy", ()), *(path.name for path in project.glob("*pytest.ini"))],
+        also_copy=[path.name for path in project.iterdir() if path.name != workload.package],
         only_mutate=source_files(project, workload.source, workload.tests, ()),
         pytest_add_cli_args=list(workload.pytest_args),
         pytest_add_cli_args_test_selection=list(workload.tests),
+        **settings,
     )
     file.write_text(tomlkit.dumps(document), encoding="utf-8")
 
 
-def run(project: Path, jobs: int, *, weigh: bool = False) -> Measurement:
-    return measure([sys.executable, "-m", "mutmut", "run", f"--max-children={jobs}"], project, weigh=weigh)
+def run(project: Path, jobs: int, *, python: Path | str = sys.executable, **options: Any) -> Measurement:
+    """`options` are those of `measure`."""
+    return measure([str(python), "-m", "mutmut", "run", f"--max-children={jobs}"], project, **options)
 
 
 def caught(workload: Workload, project: Path) -> dict[str, bool]:

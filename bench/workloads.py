@@ -96,6 +96,7 @@ WORKLOADS = {
         "natsort==8.4.0",
         "natsort",
         ("natsort/utils.py",),
+        requirements=("pytest-mock",),
         pytest_args=tuple(
             f"--deselect=tests/test_{file}.py::test_{name}"
             for file, names in _NATSORT_LOCALE_TESTS.items()

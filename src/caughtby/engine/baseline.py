@@ -111,7 +111,7 @@ class BaselineRun:
     def _use(self, view: View) -> None:
         self._worker.close()
         self._setup.site = replace(self._setup.site, view=view)
-        self._worker.start("start" if self._route is Route.IMPORT else "")
+        self._worker.start("start" if self._route is Route.IMPORT else None)
 
 
 def _baseline(report: Report, flaky: set[str] | None = None) -> Baseline:

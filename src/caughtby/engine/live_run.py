@@ -131,19 +131,15 @@ class LiveRun:
     def flaky(self) -> set[str]:
         return self._context.controls.flaky | self._context.controls.doubted
 
-    def judge(
-        self,
-        mutants: Sequence[Mutant],
-        last_catchers: Mapping[str, str],
-        keep: Callable[[Mutant, Outcome], None],
-    ) -> dict[str, Outcome]:
+    def judge(self, mutants: Sequence[Mutant], keep: Callable[[Mutant, Outcome], None]) -> dict[str, Outcome]:
         reach = Reach(self.baseline.survey, self._probes) if self.baseline.has_probes else None
         judging = Judging(self._context, reach, self._scheduler, keep)
         waiting, distrusted = list(mutants), set[str]()
         while waiting:
-            judging.judge(waiting, last_catchers, self._progress)
+            judging.judge(waiting, self._progress)
             # A test may have shown itself flaky only after it was believed.
-            newly, distrusted = self.flaky - distrusted, self.flaky
+            newly = (self.flaky | self._context.controls.unfit_for_forks) - distrusted
+            distrusted |= newly
             catchers = {mutant: judging.outcomes[mutant.id].failures for mutant in mutants} if newly else {}
             waiting = [
                 mutant for mutant, failures in catchers.items() if any(f.test in newly for f in failures)

@@ -6,11 +6,13 @@ from typing import Literal
 
 from msgspec import Struct
 
+from caughtby.model.mutant import SourceFile
 from caughtby.model.outcome import Case
 
 HITS = "__caughtby_hits__"  # the name, in builtins, of the table that probes write to
 FULL_DISK = 213  # a job's exit code when it cannot write its journal
 Stage = Literal["", "collected", "done"]  # of the survey
+ForkPoint = Literal["start", "configured", "collected"]  # how far pytest gets before each job's fork
 
 
 class Route(StrEnum):
@@ -125,14 +127,19 @@ class Site(Struct, frozen=True, kw_only=True):
         return os.path.normpath(file).removeprefix(self.tree + os.sep).replace(os.sep, "/")
 
 
-class Swap(Struct, frozen=True):
-    """New code, or new defaults, for the live functions that were defined at one place."""
+class Swap(Struct, frozen=True, array_like=True):
+    """An edit that can be made to live functions. Offsets are in the text of the unedited file."""
 
     path: str
-    name: str
-    line: int
-    code: bytes = b""  # marshalled
-    defaults: bytes = b""  # marshalled {position or keyword: value}
+    start: int
+    end: int
+    text: str
+    probe: int  # of a statement that runs whenever the edit can matter
+    offset: int  # of that statement
+    span: tuple[int, int]  # the lines of the outermost function
+    classes: tuple[str, ...]  # around that function
+    functions: tuple[tuple[str, int], ...]  # around the statement: names and first lines, outermost first
+    defaults: bytes = b""  # for the outermost: marshalled {position or keyword: value}
 
 
 class Limits(Struct, frozen=True):
@@ -165,29 +172,42 @@ class SuiteJob(Job, frozen=True, kw_only=True):
     stop_at_first: bool = False
     skip: tuple[str, ...] = ()
     new_constants: bool = False  # let Hypothesis draw on the edited files' constants too
-    probes: dict[str, dict[int, int]] = {}  # for edited files: the numbers of probes, by offset
-
-
-class SearchJob(Job, frozen=True, kw_only=True):
-    """Run some tests, in the order given, until one fails."""
-
-    tests: tuple[str, ...]
-    brief: int = 0  # among this many first ones, property tests get only a few examples
-    files: tuple[str, ...] = ()  # collect only these
     swaps: tuple[Swap, ...] = ()
+    sources: dict[str, SourceFile] = {}  # those of the swaps, unedited
 
 
-class Candidate(Struct, frozen=True):
-    """A mutant that a search has seen a test fail on."""
+class OneTestJob(Job, frozen=True, kw_only=True):
+    """Run one test, and collect only its file if that is still to do."""
 
-    swaps: tuple[Swap, ...]
     test: str
+    file: str
+    swaps: tuple[Swap, ...] = ()
+    sources: dict[str, SourceFile] = {}
 
 
-class ConfirmJob(Job, frozen=True, kw_only=True):
+class Selection(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Which tests a fork runs, in the suite's order. A test is known by its place in that."""
+
+    # Those that reach the mutant; those and any between them; or all from the first of them on.
+    span: Literal["reaching", "between", "rest"] = "reaching"
+    most: int | None = None  # of those that reach it
+    only: int = -1  # this one instead, which failed after others were left out or cut short
+    is_brief: bool = False  # property tests get only their first few examples
+
+
+class Trial(Struct):
+    """Mutants that the same tests reach."""
+
+    reaching: tuple[int, ...]
+    selection: Selection
+    swaps: dict[str, Swap]  # by mutant
+
+
+class TrialsJob(Job, frozen=True, kw_only=True):
     """Run the suite in order and unmutated. For each mutant, a fork goes on from there with it swapped in."""
 
-    candidates: dict[str, list[Candidate]]  # by the first test that reaches them
+    trials: list[Trial]
+    sources: dict[str, SourceFile]
     fork_limits: Limits  # tighter, so that a fork which hangs does not take the job along
 
 
@@ -214,7 +234,7 @@ class BareJob(Job, frozen=True, kw_only=True):
     variables: dict[str, str | None]  # to set or remove
 
 
-AnyJob = SurveyJob | SuiteJob | SearchJob | ConfirmJob | CustomJob | PlainJob | BareJob
+AnyJob = SurveyJob | SuiteJob | OneTestJob | TrialsJob | CustomJob | PlainJob | BareJob
 
 
 # What the survey finds.
@@ -259,6 +279,7 @@ class Suite(Struct, kw_only=True):
     """What every server needs to know of the survey."""
 
     seconds: dict[str, float] = {}  # by test, in order
+    generated: set[int] = set()  # the places of property tests
     files: set[str] = set()  # that hold tests
     startup_seconds: dict[Route, float] = {}
     examples: dict[str, Examples] = {}
@@ -282,19 +303,35 @@ class Failed(Struct, tag=True):
     fatal: bool = False  # the session ended with it
 
 
-class Tried(Struct, tag=True):
-    """How the suite went on with the mutants that this test is the first to reach."""
+class Ending(Struct, omit_defaults=True):
+    """How a fork's tests went."""
 
-    test: str
-    failures: list[Failed | None]  # the first for each mutant
-    control_failed: str  # the first test not to pass with the same swaps of the original code, if any
+    failed: Failed | None = None  # the first to do so
+    at: int = -1  # its place
+    trouble: str = ""  # why the fork says nothing
+    ran_in: list[int] = []  # the tests in which the mutant ran, if the fork ran the rest of the suite
+    read_source: bool = False  # lines of the edited file were looked up
+    seconds: float = 0
+
+
+Step = Selection | Literal["caught", "passed", "control failed", "doubt"]
+
+
+class Tried(Struct, tag=True):
+    """One fork with a mutant. The server passes it on at once."""
+
+    mutant: str
+    ending: Ending
+    control: Ending  # of a fork with the original code
+    step: Step  # what they prove, or the tests for another fork
+    is_sharing: bool  # the forks had threads, processes, sockets or open files in common
 
 
 class Finished(Struct, tag=True, omit_defaults=True):
     status: int = 0  # pytest's exit code
     trouble: str = ""  # caughtby itself failed
     diverged: bool = False  # a replay went differently, so the job says nothing
-    ran_in: dict[int, list[str]] = {}  # the tests that hit each probe
+    ran_in: dict[int, list[int]] = {}  # by probe: the places of the tests in which a swap ran
     reads: list[str] = []  # files outside the repository and the libraries
     notes: list[str] = []
     survey: Survey | None = None
@@ -307,7 +344,6 @@ class Report(Struct, tag=True):
     failures: list[Failed] = []
     end: Finished | None = None  # None if the process died or was stopped
     trouble: str = ""  # caughtby itself failed, so nothing here counts
-    tried: list[Tried] = []
     output: str = ""  # the end of what pytest printed, if that may be wanted
     last: bool = False  # the server cannot take another job
 
@@ -326,5 +362,5 @@ class ServerRequest(Struct, tag=True):
     """Asks the zygote for a server. A socket comes with it."""
 
     site: Site
-    fork_at: Literal["start", "configured", "collected"]  # how far pytest gets before each job's fork
+    fork_at: ForkPoint
     preload: Stage  # have the libraries that the survey had imported by then

@@ -97,7 +97,7 @@ class Engine:
             cache.note(live.reads, live.flaky)
             cache.keep(mutant, outcome)
 
-        outcomes = live.judge(pending, {mutant.id: cache.last_catcher(mutant) for mutant in pending}, keep)
+        outcomes = live.judge(pending, keep)
         cache.note(live.reads, live.flaky)
         return outcomes
 

@@ -1,5 +1,7 @@
 """A mutant is an id and edited source, whatever made it."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 
@@ -28,8 +30,21 @@ class Edit(Struct, frozen=True):
         return self.file.text[: self.start] + self.text + self.file.text[self.end :]
 
     @property
+    def moves_lines(self) -> bool:
+        return self.text.count("\n") != self.file.text.count("\n", self.start, self.end)
+
+    @property
     def line(self) -> int:
         return self.file.text.count("\n", 0, self.start) + 1
+
+
+def apply_edits(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
+    """Each is a start, an end and the text to put between them. They must not overlap."""
+    pieces, done = [], 0
+    for start, end, new in sorted(edits):
+        pieces += [text[done:start], new]
+        done = end
+    return "".join(pieces) + text[done:]
 
 
 class Mutant(Struct, frozen=True, kw_only=True):

@@ -4,12 +4,8 @@ import importlib.util
 import marshal
 import posixpath
 import struct
-from collections.abc import Mapping
 from pathlib import Path
 from types import CodeType
-
-from caughtby.engine.plan.probes import ProbedFile
-from caughtby.model.mutant import SourceFile
 
 
 def bytecode_path(source: str) -> str:
@@ -20,8 +16,3 @@ def bytecode_path(source: str) -> str:
 def cached_form(code: CodeType, source_time: float, source_size: int) -> bytes:
     header = struct.pack("<III", 0, int(source_time) & 0xFFFFFFFF, source_size)
     return importlib.util.MAGIC_NUMBER + header + marshal.dumps(code)
-
-
-def with_probes_at(source: bytes, path: str, numbers: Mapping[int, int], table: str) -> CodeType | None:
-    """None if it does not compile."""
-    return ProbedFile(SourceFile(path, importlib.util.decode_source(source)), 0, table, numbers).code

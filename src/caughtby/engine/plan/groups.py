@@ -1,17 +1,11 @@
-"""Deals likely survivors into groups, each of which shares one run of the whole suite.
-
-One mutant can hide another: it undoes what the other did, or keeps the tests from looking. So each mutant
-that runs is in two groups, and no other statement has a mutant in both. One that no test reaches rides along
-once, wherever its edit fits, and has to stay unreached.
-"""
+"""Deals likely survivors into groups, each of which shares one run of the whole suite."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import groupby
 
 from caughtby.engine.plan.reach import Plan
-from caughtby.model.mutant import Edit
+from caughtby.model.mutant import Edit, SourceFile, apply_edits
 
 
 class _Group:
@@ -31,17 +25,22 @@ class _Group:
             self.running[plan.probe] = plan
 
 
-def deal_into_groups(plans: Sequence[Plan]) -> list[list[Plan]]:
-    running = [plan for plan in plans if not plan.is_unreached]
-    groups = _twice_each(running)
-    if len(groups) >= 0.75 * len(running):  # sharing saves little, and a mutant that is alone needs one run
-        groups = [_Group() for _ in running]
-        for group, plan in zip(groups, running, strict=True):
-            group.add(plan)
+def deal_once(plans: Sequence[Plan]) -> list[list[Plan]]:
+    """Into few groups. Mutants of one statement meet only if no test reaches it."""
+    groups: list[_Group] = []
     for plan in plans:
-        if plan.is_unreached:
-            _first(groups, (group for group in groups if group.has_room_for(plan))).add(plan)
+        suitable = (group for group in groups if plan.probe not in group.running and group.has_room_for(plan))
+        _first(groups, suitable).add(plan)
     return [group.plans for group in groups]
+
+
+def deal_twice(plans: Sequence[Plan]) -> list[list[Plan]]:
+    """Each mutant is alone in a group, or in two that have no other statement's mutant in common.
+
+    One mutant can hide another: it undoes what the other did, or keeps the tests from looking.
+    """
+    groups = _twice_each(plans)
+    return [group.plans for group in groups] if len(groups) < len(plans) else [[plan] for plan in plans]
 
 
 def _twice_each(plans: Sequence[Plan]) -> list[_Group]:
@@ -78,26 +77,10 @@ def _first(groups: list[_Group], suitable: Iterable[_Group]) -> _Group:
     return group
 
 
-def combine(plans: Sequence[Plan]) -> tuple[dict[str, bytes], dict[str, dict[int, int]]]:
-    """The files with all the edits, and where in them each plan's statement starts."""
-    files, probes, numbers = {}, defaultdict[str, dict[int, int]](dict), probe_numbers(plans)
-    in_order = sorted(plans, key=lambda plan: (plan.mutant.edits[0].file.path, plan.mutant.edits[0].start))
-    for file, grouped in groupby(in_order, lambda plan: plan.mutant.edits[0].file):
-        members, pieces, done = list(grouped), [], 0
-        edits = [plan.mutant.edits[0] for plan in members]
-        for edit in edits:
-            pieces += [file.text[done : edit.start], edit.text]
-            done = edit.end
-        files[file.path] = file.encode("".join(pieces) + file.text[done:])
-        for plan in members:
-            earlier = (edit for edit in edits if edit.start < plan.offset)
-            shift = sum(len(edit.text) - (edit.end - edit.start) for edit in earlier)
-            probes[file.path][plan.offset + shift] = numbers[plan.mutant.id]
-    return files, dict(probes)
-
-
-def probe_numbers(plans: Sequence[Plan]) -> dict[str, int]:
-    """By mutant. Those of one statement share a probe."""
-    numbers: dict[tuple[str, int], int] = {}
-    places = {plan.mutant.id: (plan.mutant.edits[0].file.path, plan.offset) for plan in plans}
-    return {id: numbers.setdefault(place, len(numbers)) for id, place in places.items()}
+def combine(plans: Sequence[Plan]) -> dict[str, bytes]:
+    """The files with all the edits."""
+    edits = defaultdict[SourceFile, list[tuple[int, int, str]]](list)
+    for plan in plans:
+        [edit] = plan.mutant.edits
+        edits[edit.file].append((edit.start, edit.end, edit.text))
+    return {file.path: file.encode(apply_edits(file.text, own)) for file, own in edits.items()}

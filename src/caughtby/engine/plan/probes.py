@@ -8,10 +8,9 @@ import ast
 import threading
 import warnings
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import accumulate
 from types import CodeType
 from typing import Any, Literal
@@ -62,13 +61,10 @@ class Statement:
 
 
 class ProbedFile:
-    """`first` numbers the probe at the top. With `only`, the probes are just these numbers, by offset."""
+    """`first` numbers the probe at the top."""
 
-    def __init__(
-        self, file: SourceFile, first: int, table: str, only: Mapping[int, int] | None = None
-    ) -> None:
-        self.file, self.first, self.after = file, first, first + 1
-        self._table, self._only = table, only
+    def __init__(self, file: SourceFile, first: int, table: str) -> None:
+        self.file, self.first, self.after, self._table = file, first, first + 1, table
         self._lines = file.text.split("\n")
         self.line_starts = [0, *accumulate(len(line) + 1 for line in self._lines)]
         self.statements: list[Statement] = []
@@ -77,18 +73,13 @@ class ProbedFile:
         try:
             with compiling("ignore"):
                 module = ast.parse(file.text)
-                if only is None:
-                    self.plain_code = compile(module, file.path, "exec", dont_inherit=True)
+                self.plain_code = compile(module, file.path, "exec", dont_inherit=True)
                 module.body = self._probe_module(module.body)
                 self.code = compile(module, file.path, "exec", dont_inherit=True)
         except (SyntaxError, RecursionError, ValueError):
             self.statements = []
         self.statements.sort(key=lambda statement: statement.start)
         self._starts = [statement.start for statement in self.statements]
-
-    @cached_property
-    def codes(self) -> dict[tuple[str, int], CodeType]:
-        return dict(code_objects(self.code)) if self.code else {}
 
     def enclosing(self, start: int, end: int) -> Statement | None:
         """The innermost statement that holds the whole range."""
@@ -98,7 +89,7 @@ class ProbedFile:
             statement = statement.parent
         return statement
 
-    def _offset(self, line: int, utf8_column: int) -> int:
+    def offset(self, line: int, utf8_column: int) -> int:
         text = self._lines[line - 1]
         column = utf8_column if text.isascii() else len(text.encode()[:utf8_column].decode())
         return self.line_starts[line - 1] + column
@@ -107,8 +98,8 @@ class ProbedFile:
         head = _docstring(body)
         head += [node for node in body if isinstance(node, ast.ImportFrom) and node.module == "__future__"]
         [prologue] = ast.parse(_PROLOGUE.format(code=_OPEN_TABLE, table=self._table)).body
-        top = [_marking(self.first, prologue)] if self._only is None else []
-        return [*head, prologue, *top, *self._probe_block(body[len(head) :], None, in_class=False)]
+        top = marking(self.first, prologue)
+        return [*head, prologue, top, *self._probe_block(body[len(head) :], None, in_class=False)]
 
     def _probe_block(
         self, body: list[ast.stmt], parent: Statement | None, *, in_class: bool
@@ -119,8 +110,8 @@ class ProbedFile:
             statement = self._add(node, node, parent, parent.probe if in_class and parent else None)
             if parent and not parent.entry and isinstance(parent.node, Function):
                 parent.entry = statement
-            if not in_class and (number := self._number_for(statement)) is not None:
-                probed.append(_marking(number, node))
+            if not in_class:
+                probed.append(marking(statement.probe, node))
             probed.append(node)
             self._probe_lambdas(node, statement)
             if isinstance(node, Function | ast.ClassDef):
@@ -140,8 +131,7 @@ class ProbedFile:
             if isinstance(child, ast.Lambda):
                 statement = self._add(child, child.body, parent)
                 self._probe_lambdas(ast.Expr(child.body), statement)
-                if (number := self._number_for(statement)) is not None:
-                    child.body = _marked(number, child.body)
+                child.body = marked(statement.probe, child.body)
             elif not isinstance(child, ast.stmt):
                 self._probe_lambdas(child, parent)
 
@@ -152,17 +142,14 @@ class ProbedFile:
         parent: Statement | None,
         probe: int | None = None,
     ) -> Statement:
-        start = self._offset(span.lineno, span.col_offset)
+        start = self.offset(span.lineno, span.col_offset)
         if getattr(node, "decorator_list", None):
             start = self.line_starts[first_line(node) - 1]
-        end = self._offset(span.end_lineno or 0, span.end_col_offset or 0)
+        end = self.offset(span.end_lineno or 0, span.end_col_offset or 0)
         if probe is None:
             probe, self.after = self.after, self.after + 1
         self.statements.append(Statement(start, end, probe, parent, node))
         return self.statements[-1]
-
-    def _number_for(self, statement: Statement) -> int | None:
-        return statement.probe if self._only is None else self._only.get(statement.start)
 
 
 def first_line(node: ast.stmt | ast.Lambda) -> int:
@@ -199,14 +186,14 @@ def _place_of(node: ast.stmt | ast.expr) -> dict[str, Any]:
     return {"lineno": node.lineno, "end_lineno": node.lineno, "col_offset": 0, "end_col_offset": 0}
 
 
-def _marking(number: int, before: ast.stmt) -> ast.stmt:
+def marking(number: int, before: ast.stmt) -> ast.stmt:
     """`HITS[number] = 1`"""
     at = _place_of(before)
     cell = ast.Subscript(ast.Name(HITS, ast.Load(), **at), ast.Constant(number, **at), ast.Store(), **at)
     return ast.Assign([cell], ast.Constant(1, **at), **at)
 
 
-def _marked(number: int, value: ast.expr) -> ast.expr:
+def marked(number: int, value: ast.expr) -> ast.expr:
     """`HITS.__setitem__(number, 1) or value`"""
     at = _place_of(value)
     setter = ast.Attribute(ast.Name(HITS, ast.Load(), **at), "__setitem__", ast.Load(), **at)

@@ -2,24 +2,24 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 from caughtby.engine.messages import Survey, Swap
-from caughtby.engine.plan.probes import ProbedFile, compiling
-from caughtby.engine.plan.swaps import prepare_swap
+from caughtby.engine.plan.probes import ProbedFile, Statement, compiling
+from caughtby.engine.plan.swaps import entry_of_patched_function, swap_for
 from caughtby.model.mutant import Edit, Mutant
 
 
 @dataclass(frozen=True)
 class Plan:
     mutant: Mutant
-    tests: tuple[str, ...]  # those that run it, or use a fixture that does, in pytest's order
+    tests: tuple[int, ...]  # the places in the suite of those that run it, or use a fixture that does
     on_import: bool = False  # it also runs outside any test, so every test may depend on it
-    swaps: tuple[Swap, ...] = ()
+    swap: Swap | None = None
+    ran_in: Sequence[int] = ()  # the tests during which its statement ran
     probe: int = -1  # mutants with the same probe are in the same statement
-    offset: int = -1  # of that statement
     function: int = -1  # the same for all mutants of one function
 
     @property
@@ -29,25 +29,21 @@ class Plan:
     @property
     def is_seen_on_import(self) -> bool:
         """A decorator, say, can read a default without calling the function."""
-        return self.on_import or any(swap.defaults for swap in self.swaps)
+        return self.on_import or bool(self.swap and self.swap.defaults)
 
 
 class Reach:
     def __init__(self, survey: Survey, probes: Mapping[str, ProbedFile]) -> None:
         self._survey, self._probes = survey, probes
-        self._direct: dict[int, list[str]] = defaultdict(list)
-        self._users: dict[str, list[str]] = defaultdict(list)  # of each fixture
-        self._position = {test.case.id: place for place, test in enumerate(survey.tests)}
-        for test in survey.tests:
+        self._direct: dict[int, list[int]] = defaultdict(list)
+        self._users: dict[str, list[int]] = defaultdict(list)  # of each fixture
+        for place, test in enumerate(survey.tests):
             for hit in test.hits:
-                self._direct[hit].append(test.case.id)
+                self._direct[hit].append(place)
             for fixture in test.fixtures:
-                self._users[fixture].append(test.case.id)
+                self._users[fixture].append(place)
         self._reaching = cache(self._tests_with)
-
-    def ran_in(self, probe: int) -> list[str]:
-        """The tests during which the statement ran."""
-        return self._direct.get(probe, [])
+        self._known: dict[tuple[int, ...], tuple[int, ...]] = {}  # many statements have the same tests
 
     def is_probed(self, path: str) -> bool:
         """Not if its bytecode was passed over, as when pytest rewrites the assertions of a plugin."""
@@ -63,37 +59,46 @@ class Reach:
     def plan(self, mutant: Mutant) -> Plan:
         if not all(self.is_probed(edit.file.path) for edit in mutant.edits):
             return Plan(mutant, (), on_import=True)
-        first, *others = (self._plan_edit(mutant, edit) for edit in mutant.edits)
-        if not others:
-            return first
-        plans = first, *others
-        tests = tuple(sorted({test for plan in plans for test in plan.tests}, key=self._position.__getitem__))
-        swaps = (
-            tuple(swap for plan in plans for swap in plan.swaps) if all(plan.swaps for plan in plans) else ()
-        )
-        return Plan(mutant, tests, any(plan.on_import for plan in plans), swaps)
+        return self._plan_patch(mutant) if mutant.named else self._plan_automatic(mutant)
 
-    def _plan_edit(self, mutant: Mutant, edit: Edit) -> Plan:
+    def _plan_patch(self, mutant: Mutant) -> Plan:
+        probes = []
+        for edit in mutant.edits:
+            probed = self._probes[edit.file.path]
+            entry = entry_of_patched_function(probed, edit)
+            probes.append(entry.probe if entry else probed.first)  # it may have changed anything in its file
+        return Plan(mutant, self._reaching(*probes), not self._survey.on_import.isdisjoint(probes))
+
+    def _plan_automatic(self, mutant: Mutant) -> Plan:
+        [edit] = mutant.edits
         probed = self._probes[edit.file.path]
-        swappable = prepare_swap(probed, edit, within_statement=not mutant.named)
-        # A patch that cannot be swapped in may have changed anything in its file.
-        statement = None if mutant.named else probed.enclosing(edit.start, edit.end)
-        trigger = swappable.trigger if swappable else statement
-        probe = trigger.probe if trigger else probed.first
+        swap, statement = swap_for(probed, edit) or (None, probed.enclosing(edit.start, edit.end))
+        probe, around = (statement.probe, statement.ancestry()) if statement else (probed.first, [])
+        probes = [probe]
+        if swap and statement and (probe in self._direct or probe in self._survey.on_import):
+            probes += _makers_of(statement)
         return Plan(
             mutant,
-            self._reaching(probe),
-            probe in self._survey.on_import,
-            swappable.swaps if swappable else (),
+            self._reaching(*probes),
+            not self._survey.on_import.isdisjoint(probes),
+            swap,
+            self._direct.get(probe, ()),
             probe,
-            trigger.start if trigger else -1,
-            next((outer.probe for outer in trigger.ancestry() if outer.entry), probe) if trigger else probe,
+            next((outer.probe for outer in around if outer.entry), probe),
         )
 
-    def _tests_with(self, probe: int) -> tuple[str, ...]:
-        fixtures = (name for name, hits in self._survey.by_fixture.items() if probe in hits)
-        tests = {*self.ran_in(probe), *(test for fixture in fixtures for test in self._users[fixture])}
-        return tuple(sorted(tests, key=self._position.__getitem__))
+    def _tests_with(self, *probes: int) -> tuple[int, ...]:
+        fixtures = (name for name, hits in self._survey.by_fixture.items() if not hits.isdisjoint(probes))
+        found = [*(self._direct.get(probe, ()) for probe in probes), *map(self._users.__getitem__, fixtures)]
+        tests = tuple(sorted(set[int]().union(*found)))
+        return self._known.setdefault(tests, tests)
+
+
+def _makers_of(statement: Statement) -> list[int]:
+    """A swap does not get to a lambda that is already made, so the fork must come before that."""
+    if isinstance(statement.node, ast.Lambda) and statement.parent:
+        return [statement.parent.probe, *_makers_of(statement.parent)]
+    return []
 
 
 def drops_an_import(edit: Edit) -> bool:

@@ -16,7 +16,7 @@ from typing import IO
 
 import msgspec
 
-from caughtby.engine.messages import Ready, Report, RunFolder, ServerRequest, Site
+from caughtby.engine.messages import Ready, Report, RunFolder, ServerRequest, Site, Tried
 from caughtby.model.errors import CaughtbyError
 
 # On macOS the system libraries crash in a forked child; Windows has no fork.
@@ -26,7 +26,7 @@ CAN_FORK = sys.platform == "linux" and hasattr(os, "fork")
 _ONE_THREAD = ("OMP", "MKL", "OPENBLAS", "NUMEXPR", "RAYON")
 _NOT_INHERITED = ("PYTHONPYCACHEPREFIX", "PYTHONINSPECT", "PYTEST_CURRENT_TEST", "PYTEST_DEBUG_TEMPROOT")
 _ENDING_SECONDS = 15
-_decoder = msgspec.json.Decoder(Report | Ready)
+_decoder = msgspec.json.Decoder(Report | Ready | Tried)
 
 
 class Stopped(Exception):
@@ -53,7 +53,7 @@ class Connection:
             self._writer.write(msgspec.json.encode(message) + b"\n")
             self._writer.flush()
 
-    def receive(self, awaited: str, patience: float) -> Report | Ready | None:
+    def receive(self, awaited: str, patience: float) -> Report | Ready | Tried | None:
         """None if the server has died."""
         deadline = time.monotonic() + patience
         while not self._stopping.is_set():

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 
@@ -12,12 +12,16 @@ from caughtby.engine.log import Log
 from caughtby.engine.messages import (
     AnyJob,
     CustomJob,
+    Failed,
+    ForkPoint,
+    OneTestJob,
     Ready,
     Report,
     Route,
-    SearchJob,
     ServerRequest,
     Site,
+    Stage,
+    Tried,
     View,
 )
 from caughtby.engine.processes.pool import Connection, NoAnswer, Pool, Stopped
@@ -44,44 +48,58 @@ class Setup:
 class Worker:
     def __init__(self, setup: Setup, *, surveying: bool = False, probed: bool = False) -> None:
         self._setup, self._surveying, self._probed = setup, surveying, probed
-        self._servers: dict[tuple[str, View], Connection] = {}
+        self._servers: dict[tuple[ForkPoint | None, View], Connection] = {}
         self._ready: set[Connection] = set()
 
-    def start(self, fork_at: str, view: View | None = None) -> Connection:
-        """Without waiting for it. `fork_at` is as in ServerRequest, or empty for the spawn route."""
+    def start(self, fork_at: ForkPoint | None, view: View | None = None) -> Connection:
+        """Without waiting for it. With no fork point, it is the server of the spawn route."""
         setup = self._setup
         key = fork_at, view or setup.site.view
         if key not in self._servers:
             site = replace(setup.site, folder=setup.pool.new_folder(), view=key[1], probed=self._probed)
-            preload = "" if self._surveying else "collected" if fork_at == "collected" else "done"
-            request = ServerRequest(site, fork_at, preload)  # type: ignore[arg-type]
-            self._servers[key] = setup.pool.fork_server(request) if fork_at else setup.pool.spawn_server(site)
+            preload: Stage = "" if self._surveying else "collected" if fork_at == "collected" else "done"
+            self._servers[key] = (
+                setup.pool.fork_server(ServerRequest(site, fork_at, preload))
+                if fork_at
+                else setup.pool.spawn_server(site)
+            )
         return self._servers[key]
 
-    def run(self, route: Route, job: AnyJob, purpose: str, view: View | None = None) -> Report:
+    def run(
+        self,
+        route: Route,
+        job: AnyJob,
+        purpose: str,
+        view: View | None = None,
+        on_tried: Callable[[Tried], None] = lambda _: None,
+    ) -> Report:
         """Raises RouteFailed unless the report is about the tests."""
         setup, started = self._setup, time.monotonic()
         server = self._ready_server(self._fork_point(route, job), view)
-        tests = job.tests if isinstance(job, SearchJob) else setup.exclusive
-        with setup.turn if any(test in setup.exclusive for test in tests) else nullcontext():
+        is_exclusive = job.test in setup.exclusive if isinstance(job, OneTestJob) else bool(setup.exclusive)
+        with setup.turn if is_exclusive else nullcontext():
             server.send(job)
-            report = server.receive(f"a worker to finish its job ({purpose})", setup.patience)
+            awaited = f"a worker to finish its job ({purpose})"
+            while isinstance(report := server.receive(awaited, setup.patience), Tried):
+                self._hide_secrets([report.ending.failed, report.control.failed])
+                on_tried(report)
         if not isinstance(report, Report) or report.last:
             self._stop(server)
         setup.log.count_job(f"{purpose} ({route})", time.monotonic() - started)
         if not isinstance(report, Report):
             raise RouteFailed(f"a worker process died{f': {report.refusal}' if report else ''}")
-        self._hide_secrets(report)
+        report.output, report.trouble = setup.log.redact(report.output), setup.log.redact(report.trouble)
+        self._hide_secrets(report.failures)
         if report.trouble:
             raise RouteFailed(report.trouble)
         if report.end and report.end.diverged and job.replay:
-            return self.run(route, replace(job, replay=False), purpose, view)
+            return self.run(route, replace(job, replay=False), purpose, view, on_tried)
         setup.reads.update(report.end.reads if report.end else ())
         return report
 
-    def require(self, route: Route, view: View | None = None) -> None:
+    def require(self, route: Route) -> None:
         """Raises RouteFailed if the route's server cannot start."""
-        self._ready_server(self._fork_point(route, None), view)
+        self._ready_server(self._fork_point(route, None), None)
 
     def close(self) -> None:
         """It can be used again, with new servers."""
@@ -89,15 +107,15 @@ class Worker:
             # One that has collected the tests ends its session, as the project's hooks may tidy up then.
             self._stop(server, politely=fork_at == "collected")
 
-    def _fork_point(self, route: Route, job: AnyJob | None) -> str:
+    def _fork_point(self, route: Route, job: AnyJob | None) -> ForkPoint | None:
         if route is not Route.IMPORT:
-            return "collected" if route is Route.SWAP else ""
+            return "collected" if route is Route.SWAP else None
         same_settings = (
             job and not isinstance(job, CustomJob) and all(path.endswith(".py") for path in job.edits)
         )
         return "configured" if same_settings and not (self._setup.has_plugins or self._surveying) else "start"
 
-    def _ready_server(self, fork_at: str, view: View | None) -> Connection:
+    def _ready_server(self, fork_at: ForkPoint | None, view: View | None) -> Connection:
         server = self.start(fork_at, view)
         if server not in self._ready:
             try:
@@ -121,8 +139,7 @@ class Worker:
         self._ready.discard(server)
         server.close(politely=politely)
 
-    def _hide_secrets(self, report: Report) -> None:
+    def _hide_secrets(self, failures: Iterable[Failed | None]) -> None:
         redact = self._setup.log.redact
-        report.output, report.trouble = redact(report.output), redact(report.trouble)
-        for failed in report.failures:
+        for failed in filter(None, failures):
             failed.test, failed.message = redact(failed.test), redact(failed.message)

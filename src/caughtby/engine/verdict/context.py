@@ -2,17 +2,22 @@
 
 import os
 import shutil
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
+from itertools import accumulate
 from pathlib import Path
 
 import msgspec
 
 from caughtby.engine.baseline import Baseline
 from caughtby.engine.messages import Limits, Route, Suite
+from caughtby.engine.plan.reach import Plan
 from caughtby.engine.processes.worker import Setup
-from caughtby.engine.verdict import rules
 from caughtby.engine.verdict.controls import Controls
-from caughtby.model.mutant import Edit
+from caughtby.model.mutant import Edit, SourceFile
 from caughtby.project.settings import Settings
 from caughtby.worker.files.landlock import needed_for
 
@@ -25,8 +30,10 @@ class Context:
         self.log, self.matrix = setup.log, matrix  # with a matrix, every failing test is wanted
         self.tests = {test.case.id: test for test in survey.tests}
         self.names = tuple(self.tests)
-        self.place = {name: place for place, name in enumerate(self.names)}
-        self.sharing_files = rules.tests_sharing_files(self.tests)
+        self.names_of = cache(lambda places: tuple(self.names[place] for place in places))
+        self.generated = {place for place, test in enumerate(survey.tests) if test.case.generated}
+        self._costs = [test.cost for test in survey.tests]
+        self.spent = defaultdict[str, float](float)  # seconds, by mutant
         extra = settings.memory << 20
         space = {"memory": survey.peak_memory + extra, "written": survey.written + extra}
         self.brisk = Limits(
@@ -54,6 +61,7 @@ class Context:
         startup = dict.fromkeys(Route, self.startup_seconds / 2 + 0.05)
         suite = Suite(
             seconds={name: test.case.seconds for name, test in self.tests.items()},
+            generated=self.generated,
             files={test.case.path for test in survey.tests},
             startup_seconds=startup | {Route.SPAWN: survey.startup_seconds / 2 + 0.3},
             examples=survey.examples,
@@ -63,6 +71,17 @@ class Context:
         Path(site.run.suite).write_bytes(msgspec.msgpack.encode(suite))
         with suppress(OSError):  # jobs can write to the exchange, and must not change a layer
             shutil.move(os.path.join(site.run.exchange, "bytecode"), site.run.bytecode)
+
+    def seconds(self, places: Iterable[int]) -> float:
+        return sum(map(self._costs.__getitem__, places))
+
+    def affordable(self, places: Iterable[int], seconds: float) -> int:
+        """How many of these tests fit in that time; at least one."""
+        return max(bisect(list(accumulate(map(self._costs.__getitem__, places))), seconds), 1)
+
+
+def sources_of(plans: Iterable[Plan]) -> dict[str, SourceFile]:
+    return {edit.file.path: edit.file for plan in plans for edit in plan.mutant.edits}
 
 
 def files_of(edits: tuple[Edit, ...]) -> dict[str, bytes]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 
 from caughtby.engine.diagnosis import first_failure
 from caughtby.engine.log import Log
-from caughtby.engine.messages import Limits, Report, Route, SearchJob, SuiteJob
+from caughtby.engine.messages import Limits, OneTestJob, Report, Route, SuiteJob
 from caughtby.engine.processes.worker import RouteFailed, Worker
 
 
@@ -18,8 +18,7 @@ class Controls:
         self.flaky = set(flaky)  # passed and failed on the unmutated code
         self.doubted: set[str] = set()  # passed and failed on one mutant
         self.failed_in_order: dict[str, str] = {}  # by mutant: a test that failed in a run with it alone
-        self.dependent: set[str] = set()  # fail without the tests before them
-        self.unfit_for_forks: set[str] = set()  # fail in order, but only in the confirming run
+        self.unfit_for_forks: set[str] = set()  # fail in order, but only in a fork
         self._limits, self._log = limits, log
         self._results: dict[Hashable, str] = {}  # what went wrong; empty if nothing did
         self._locks: dict[Hashable, threading.Lock] = {}
@@ -38,20 +37,19 @@ class Controls:
             for _ in range(2):
                 self._whole_suite(worker, route, replay=False)
 
-    def passes_alone(self, worker: Worker, route: Route, job: SearchJob) -> bool:
-        [test] = job.tests
+    def passes_alone(self, worker: Worker, route: Route, job: OneTestJob) -> bool:
+        test = job.test
 
         def run() -> str:
-            alone = SearchJob(limits=job.limits, tests=job.tests, files=job.files, replay=job.replay)
+            alone = OneTestJob(limits=job.limits, test=test, file=job.file, replay=job.replay)
             if (report := worker.run(route, alone, "control of one test")).passed:
                 return ""
             if worker.run(route, alone, "control of one test").passed:
                 self.flaky.add(test)
                 return "it is flaky"
-            self.dependent.add(test)
             problem = first_failure(report)
             self._log.announce(
-                f"Alone, {problem}, so mutants that it reaches may need their own runs.", "alone"
+                f"Alone, {problem}, so mutants that it catches may need their own runs.", "alone"
             )
             return problem
 

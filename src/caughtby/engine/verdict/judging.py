@@ -1,9 +1,7 @@
 """Takes each mutant through the steps that lead to its verdict. docs/architecture.md has the picture."""
 
-import threading
 import time
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from msgspec.structs import replace
@@ -15,17 +13,13 @@ from caughtby.engine.plan.reach import Plan, Reach, drops_an_import
 from caughtby.engine.processes.scheduler import Scheduler, Task
 from caughtby.engine.processes.worker import RouteFailed, Worker
 from caughtby.engine.verdict import rules
-from caughtby.engine.verdict.confirming import Found, confirm
 from caughtby.engine.verdict.context import Context
 from caughtby.engine.verdict.controls import UnfaithfulRoute
 from caughtby.engine.verdict.own_run import OwnRun
-from caughtby.engine.verdict.search import NeedsOwnRun, Search
 from caughtby.engine.verdict.shared_runs import SharedRuns
+from caughtby.engine.verdict.trials import Trials
 from caughtby.model.mutant import Mutant
 from caughtby.model.outcome import Outcome, Verdict
-
-_SEARCHES_PER_CONFIRMING = 20  # in runs of the suite; an interrupt loses the catches not yet confirmed
-_FORK_SECONDS = 0.02  # about what a candidate adds to a confirming run
 
 
 class Judging:
@@ -38,110 +32,56 @@ class Judging:
     ) -> None:
         """`reach` is None if the tests fail with probes in."""
         self._context, self._reach, self._scheduler, self._keep = context, reach, scheduler, keep
-        self._log, self._search = context.log, Search(context)
+        self._log, self._trials = context.log, Trials(context, scheduler.add, self)
         self.outcomes: dict[str, Outcome] = {}
-        self.can_swap = bool(reach) and Route.IMPORT in context.exact_routes and not context.matrix
-        self._candidates: list[Found] = []
-        self._likely_survivors: list[Plan] = []
-        self._seconds = defaultdict[str, float](float)
-        self._lock, self._last_confirmed = threading.Lock(), time.monotonic()
+        self._likely_survivors: list[tuple[Plan, bool]] = []  # and whether it passed the suite in order
 
-    def judge(self, mutants: Sequence[Mutant], last_catchers: Mapping[str, str], progress: Progress) -> None:
+    def judge(self, mutants: Sequence[Mutant], progress: Progress) -> None:
         for mutant in mutants:
             self.outcomes.pop(mutant.id, None)
-        begun, before = list[str](), len(self.outcomes)
+        before, self._likely_survivors = len(self.outcomes), []
 
-        def begin(mutant: Mutant, worker: Worker) -> None:
-            self._begin(mutant, last_catchers.get(mutant.id, ""), worker)
-            begun.append(mutant.id)
+        def show(stage: str, undecided: Sequence[object]) -> None:
+            progress(stage, len(self.outcomes) - before + len(undecided), len(mutants))
 
-        first_steps = (partial(begin, mutant) for mutant in mutants)
-        self._scheduler.run(first_steps, lambda: progress("Running mutants", len(begun), len(mutants)))
-        tasks: list[Task] = [partial(self._confirm, part) for part in self._parts(self._take_candidates())]
-        survivors, self._likely_survivors = self._likely_survivors, []
-        if self._reach:
-            shared = SharedRuns(
-                self._context, self._reach, self._scheduler.add, self._survived, self._queue_own_run
-            )
-            tasks += shared.tasks(survivors)
-        self._scheduler.run(tasks, lambda: progress("Confirming", len(self.outcomes) - before, len(mutants)))
-
-    def _begin(self, mutant: Mutant, last_catcher: str, worker: Worker) -> None:
-        started = time.monotonic()
-        plan = self._reach.plan(mutant) if self._reach else Plan(mutant, (), on_import=True)
-        try:
-            failed = self._look_for_catcher(worker, plan, last_catcher)
-        except NeedsOwnRun as need:
-            self._own_run(plan, str(need), need.seen, worker)
-            return
-        self._seconds[mutant.id] = time.monotonic() - started
-        if not failed:
-            self._likely_survivors.append(plan)
-            return
-        with self._lock:
-            self._candidates.append((plan, failed))
-        if started > self._last_confirmed + max(5, _SEARCHES_PER_CONFIRMING * self._context.suite_seconds):
-            self._confirm(self._take_candidates(), worker)
-
-    def _look_for_catcher(self, worker: Worker, plan: Plan, last_catcher: str) -> Failed | None:
-        context = self._context
-        if context.matrix or plan.mutant.named:
-            raise NeedsOwnRun("every failing test is wanted" if context.matrix else "it is a patch")
-        if not self._reach or Route.IMPORT not in context.exact_routes:
-            raise NeedsOwnRun("every mutant does in this run")
-        if plan.is_unreached:
-            return None
-        if not (plan.swaps and plan.tests):
-            raise NeedsOwnRun("it acts on import" if plan.on_import else "its code cannot be swapped in")
-        try:
-            if self.can_swap:
-                worker.require(Route.SWAP)
-        except RouteFailed as error:
-            self.can_swap = False
-            self._log.announce(f"Each mutant that tests reach gets its own run of the whole suite: {error}.")
-        if not self.can_swap:
-            raise NeedsOwnRun("the collected tests cannot be forked")
-        try:
-            return self._search.catcher(worker, plan, last_catcher)
-        except RouteFailed as error:
-            self._log.announce(f"{plan.mutant.id} gets its own run: {error}.", "search")
-            raise NeedsOwnRun(str(error)) from None
-
-    def _take_candidates(self) -> list[Found]:
-        with self._lock:
-            taken, self._candidates, self._last_confirmed = self._candidates, [], time.monotonic()
-        return taken
-
-    def _parts(self, candidates: list[Found]) -> list[list[Found]]:
-        """Each part costs a run of the suite as far as its last test, so there are only as many as pay."""
-        candidates.sort(key=lambda candidate: self._context.place[candidate[0].tests[0]])
-        work = sum(_FORK_SECONDS + self._context.tests[failed.test].case.seconds for _, failed in candidates)
-        count = min(
-            len(self._scheduler.workers), 1 + int(work / (self._context.suite_seconds + _FORK_SECONDS))
+        self._scheduler.run(
+            self._first_tasks(mutants), partial(show, "Running mutants", self._likely_survivors)
         )
-        size = -(-len(candidates) // count) or 1
-        return [candidates[start : start + size] for start in range(0, len(candidates), size)][::-1]
+        shared = SharedRuns(self._context, self._scheduler.add, self._survived, self.needs_own_run)
+        self._scheduler.run(shared.tasks(self._likely_survivors), partial(show, "Confirming survivors", ()))
 
-    def _confirm(self, candidates: list[Found], worker: Worker) -> None:
-        while candidates:
-            try:
-                result = confirm(self._context, worker, candidates)
-            except RouteFailed as error:
-                self._log.announce(f"{len(candidates)} mutants get their own runs: {error}.", "confirming")
-                for plan, _ in candidates:
-                    self._queue_own_run(plan, str(error))
-                return
-            for plan, failed in result.caught:
-                self._decide(plan, [failed], "swap")
-            for plan, reason in result.refuted:
-                self._queue_own_run(plan, reason)
-            candidates = result.untried
+    def caught(self, plan: Plan, failed: Failed) -> None:
+        self._decide(plan, [failed], "swap")
+
+    def passed(self, plan: Plan, *, in_order: bool) -> None:
+        self._likely_survivors.append((plan, in_order))
+
+    def needs_own_run(self, plan: Plan, reason: str, seen: Failed | None = None) -> None:
+        self._scheduler.add(partial(self._own_run, plan, reason, seen))
+
+    def _first_tasks(self, mutants: Sequence[Mutant]) -> list[Task]:
+        own_runs, to_try = list[Task](), []
+        for mutant in mutants:
+            plan = self._reach.plan(mutant) if self._reach else Plan(mutant, (), on_import=True)
+            if reason := self._reason_for_own_run(plan):
+                own_runs.append(partial(self._own_run, plan, reason, None))
+            elif plan.is_unreached:
+                self.passed(plan, in_order=False)
+            else:
+                to_try.append(plan)
+        return [*self._trials.tasks(to_try, len(self._scheduler.workers)), *own_runs]
+
+    def _reason_for_own_run(self, plan: Plan) -> str:
+        if self._context.matrix or plan.mutant.named:
+            return "every failing test is wanted" if self._context.matrix else "it is a patch"
+        if not self._reach or Route.IMPORT not in self._context.exact_routes:
+            return "every mutant does in this run"
+        if plan.is_unreached or (plan.swap and plan.tests):
+            return ""
+        return "it acts on import" if plan.on_import else "its code cannot be swapped in"
 
     def _survived(self, plan: Plan) -> None:
         self._decide(plan, [], "shared")
-
-    def _queue_own_run(self, plan: Plan, reason: str) -> None:
-        self._scheduler.add(partial(self._own_run, plan, reason, None))
 
     def _own_run(self, plan: Plan, reason: str, seen: Failed | None, worker: Worker) -> None:
         context, started = self._context, time.monotonic()
@@ -161,16 +101,19 @@ class Judging:
                 elif isinstance(error, UnfaithfulRoute):
                     raise no_longer_passing(reason) from None
                 continue
-            self._seconds[plan.mutant.id] += time.monotonic() - started
+            context.spent[plan.mutant.id] += time.monotonic() - started
             self._decide(plan, failures, route.value)
             return
-        self.outcomes[plan.mutant.id] = Outcome(Verdict.UNDECIDED, detail=reason, reached_by=plan.tests)
+        reached_by = context.names_of(plan.tests)
+        self.outcomes[plan.mutant.id] = Outcome(Verdict.UNDECIDED, detail=reason, reached_by=reached_by)
 
     def _decide(self, plan: Plan, failures: list[Failed], route: str) -> None:
-        mutant = plan.mutant
+        mutant, context = plan.mutant, self._context
         outcome = rules.outcome_of(failures, is_named=mutant.named, is_unreached=plan.is_unreached)
-        reached_by = self._context.names if plan.on_import else plan.tests
-        outcome = replace(outcome, route=route, reached_by=reached_by, seconds=self._seconds[mutant.id])
+        reached_by = context.names if plan.on_import else context.names_of(plan.tests)
+        outcome = replace(
+            outcome, route=route, reached_by=reached_by, seconds=context.spent.pop(mutant.id, 0)
+        )
         self.outcomes[mutant.id] = outcome
         by = f", first by {failures[0].test or 'an import'}" if failures else ""
         self._log.detail(f"{mutant.id}: {outcome.verdict}{by} ({route}, {outcome.seconds:.3f} s)")

@@ -1,8 +1,10 @@
 """The rules that decide a verdict. They run nothing: each looks at evidence, and says what it proves."""
 
-from collections.abc import Collection, Container, Mapping, Sequence, Set
+from collections.abc import Collection, Container, Sequence, Set
 
-from caughtby.engine.messages import Failed, Observed, Tried
+from msgspec.structs import replace
+
+from caughtby.engine.messages import Ending, Failed, Selection, Step
 from caughtby.model.outcome import Failure, Outcome, Verdict
 
 
@@ -27,37 +29,41 @@ def may_be_chance(
     }
 
 
-def can_be_confirmed_in_a_fork(
-    failed: Failed, on_the_way: Collection[str], doubted: Container[str], sharing_files: Set[str]
-) -> bool:
-    """`on_the_way` are the tests from the first that reaches the mutant to the one that failed."""
-    return (
-        failed.repeated
-        and not (failed.fatal or failed.test in doubted)
-        and sharing_files.isdisjoint(on_the_way)
-    )
+def tests_to_run(selection: Selection, reaching: Sequence[int], test_count: int) -> Sequence[int]:
+    if selection.only >= 0:
+        return [selection.only]
+    tests = reaching[: selection.most]
+    if selection.span == "reaching":
+        return tests
+    return range(tests[0], test_count if selection.span == "rest" else tests[-1] + 1)
 
 
-def confirmed_failure(tried: Tried, index: int, place: Mapping[str, int]) -> Failed | None:
-    """A failure in a fork counts only if a fork with the original code gets past that test."""
-    failed = tried.failures[index]
-    if failed and tried.control_failed and place[tried.control_failed] <= place[failed.test]:
-        return None
-    return failed
+def is_a_catch(ending: Ending) -> bool:
+    """If the same tests pass with the original code. Only an own run can judge a hang or a crash."""
+    return bool(ending.failed and ending.failed.repeated and not ending.trouble)
 
 
-def still_ran(expected: Collection[str], ran_in: Collection[str]) -> bool:
-    """Whether a mutant in a shared run got its chance in every test that reaches it."""
+def step_after(
+    selection: Selection, tests: Sequence[int], ending: Ending, control: Ending, generated: Set[int]
+) -> Step:
+    """What a fork that ran `tests` proves, or which tests another fork must run."""
+    is_second_look = selection.only >= 0
+    if not (ending.failed or ending.trouble or is_second_look):
+        return replace(selection, is_brief=False) if selection.is_brief else "passed"
+    if not is_a_catch(ending) or control.trouble:
+        return "doubt"
+    earlier = tests[: tests.index(ending.at)]
+    has_gaps = len(earlier) < ending.at - tests[0]
+    if control.failed and control.at <= ending.at:
+        return replace(selection, span="between") if has_gaps else "control failed"
+    if has_gaps or (selection.is_brief and not generated.isdisjoint(earlier)):
+        return Selection(only=ending.at, is_brief=selection.is_brief)
+    return "caught"
+
+
+def still_ran(expected: Collection[int], ran_in: Collection[int]) -> bool:
+    """Whether a swapped mutant got its chance in every test that reaches it."""
     return set(expected).issubset(ran_in)
-
-
-def tests_sharing_files(tests: Mapping[str, Observed]) -> set[str]:
-    """Those that change a file which another one changes too, so that forks would disturb each other."""
-    writers: dict[str, list[str]] = {}
-    for name, test in tests.items():
-        for path in test.writes:
-            writers.setdefault(path, []).append(name)
-    return {name for names in writers.values() if len(names) > 1 for name in names}
 
 
 def agree(ours: Outcome, fresh: Outcome, *, matrix: bool) -> bool:

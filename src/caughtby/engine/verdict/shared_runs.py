@@ -1,4 +1,8 @@
-"""Runs the whole suite in order for many likely survivors at once (see plan/groups.py)."""
+"""Runs the whole suite in order for many likely survivors at once (see plan/groups.py).
+
+Each is in one run after a real import. To show that no other mutant hides it there, each that tests reach is
+also in two small groups, whose code is swapped in.
+"""
 
 import threading
 from collections import Counter
@@ -7,12 +11,12 @@ from functools import partial
 
 from caughtby.engine.diagnosis import first_failure
 from caughtby.engine.messages import Report, Route, SuiteJob
-from caughtby.engine.plan.groups import combine, deal_into_groups, probe_numbers
-from caughtby.engine.plan.reach import Plan, Reach
+from caughtby.engine.plan.groups import combine, deal_once, deal_twice
+from caughtby.engine.plan.reach import Plan
 from caughtby.engine.processes.scheduler import Task
 from caughtby.engine.processes.worker import RouteFailed, Worker
 from caughtby.engine.verdict import rules
-from caughtby.engine.verdict.context import Context
+from caughtby.engine.verdict.context import Context, sources_of
 
 
 class SharedRuns:
@@ -21,85 +25,88 @@ class SharedRuns:
     def __init__(
         self,
         context: Context,
-        reach: Reach,
         add_task: Callable[[Task], None],
         survived: Callable[[Plan], None],
         needs_own_run: Callable[[Plan, str], None],
     ) -> None:
-        self._context, self._reach, self._add_task = context, reach, add_task
+        self._context, self._add_task = context, add_task
         self._survived, self._needs_own_run = survived, needs_own_run
-        self._runs_left = Counter[str]()  # by mutant; it is not here once it is settled
+        self._runs_left: dict[str, Counter[Route]] = {}  # by mutant, until it is settled
         self._handing_on: set[int] = set()  # functions with a mutant that was a likely cause of a failure
         self._lock = threading.Lock()
 
-    def tasks(self, plans: Sequence[Plan]) -> list[Task]:
-        groups = deal_into_groups(plans)
-        self._runs_left.update(plan.mutant.id for group in groups for plan in group)
-        self._context.log.detail(f"{len(plans)} likely survivors share {len(groups)} runs of the whole suite")
-        return [partial(self._run, group) for group in groups]
+    def tasks(self, survivors: Sequence[tuple[Plan, bool]]) -> list[Task]:
+        """With each plan comes whether it has already passed the suite in order, on its own."""
+        plans = sorted((plan for plan, _ in survivors), key=lambda plan: (plan.probe, plan.mutant.id))
+        imported = deal_once(plans)
+        proven = {plan.mutant.id for plan, in_order in survivors if in_order or plan.is_unreached}
+        proven |= {group[0].mutant.id for group in imported if len(group) == 1}
+        swapped = deal_twice([plan for plan in plans if plan.mutant.id not in proven])
+        runs = [(Route.IMPORT, group) for group in imported] + [(Route.SWAP, group) for group in swapped]
+        for route, group in runs:
+            for plan in group:
+                self._runs_left.setdefault(plan.mutant.id, Counter())[route] += 1
+        self._context.log.detail(f"{len(plans)} likely survivors share {len(runs)} runs of the whole suite")
+        return [partial(self._run, route, group) for route, group in runs]
 
-    def _run(self, group: list[Plan], worker: Worker) -> None:
-        context = self._context
+    def _run(self, route: Route, group: list[Plan], worker: Worker) -> None:
         for plan in group:
             if plan.function in self._handing_on and not plan.is_unreached:
                 self._give_up(plan, "another mutant of its function failed a shared run")
-        if not (group := [plan for plan in group if plan.mutant.id in self._runs_left]):
+        if not (group := [plan for plan in group if self._runs_left.get(plan.mutant.id, Counter())[route]]):
             return
-        running = [plan for plan in group if not plan.is_unreached]
-        riders = [plan for plan in group if plan.is_unreached]
-        edits, probes = combine(group)
-        job = SuiteJob(
-            limits=context.patient,
-            edits=edits,
-            tolerate=tuple(context.controls.flaky),
-            stop_at_first=True,
-            probes=probes if running and len(group) > 1 else {},
-        )
         try:
-            report = worker.run(Route.IMPORT, job, "shared run")
+            report = worker.run(route, self._job(route, group), "shared run")
             if not report.passed:
-                context.controls.require_whole_suite(worker, Route.IMPORT)
+                self._context.controls.require_whole_suite(worker, route)
         except RouteFailed as error:
+            self._context.log.announce(f"Some survivors get their own runs: {error}.", "shared")
             for plan in group:
                 self._give_up(plan, str(error))
             return
-        hits = report.end.ran_in if report.end else {}
-        ran_in = {id: hits.get(number, []) for id, number in probe_numbers(group).items()}
-        if running and riders and (not report.passed or any(ran_in[plan.mutant.id] for plan in riders)):
-            self._run_apart(running, riders)
-        elif not report.passed:
-            self._narrow_down(group, report)
-        else:
-            for plan in group:
-                if len(running) < 2 or rules.still_ran(
-                    self._reach.ran_in(plan.probe), ran_in[plan.mutant.id]
-                ):
-                    self._count_pass(plan, is_enough=len(running) < 2)
-                else:
-                    self._give_up(plan, "in a shared run, it did not run in every test that reaches it")
+        if not (report.passed and report.end):
+            self._narrow_down(route, group, report)
+            return
+        for plan in group:
+            if route is Route.IMPORT or rules.still_ran(plan.ran_in, report.end.ran_in.get(plan.probe, ())):
+                self._count_pass(plan, route, is_alone=len(group) == 1)
+            else:
+                self._give_up(plan, "in a shared run, it did not run in every test that reaches it")
 
-    def _narrow_down(self, group: list[Plan], report: Report) -> None:
-        self._context.log.detail(f"with {len(group)} mutants at once, {first_failure(report)}")
+    def _job(self, route: Route, group: list[Plan]) -> SuiteJob:
+        swapped = group if route is Route.SWAP else []
+        return SuiteJob(
+            limits=self._context.patient,
+            edits=combine(group),
+            tolerate=tuple(self._context.controls.flaky),
+            replay=bool(swapped),
+            stop_at_first=True,
+            swaps=tuple(plan.swap for plan in swapped if plan.swap),
+            sources=sources_of(swapped),
+        )
+
+    def _narrow_down(self, route: Route, group: list[Plan], report: Report) -> None:
+        self._context.log.detail(f"with {len(group)} mutants at once ({route}), {first_failure(report)}")
+        running = [plan for plan in group if not plan.is_unreached]
         if len(group) > 1:
-            self._run_apart(group[::2], group[1::2])
+            # A mutant that runs may have led the tests to one that did not.
+            riders = [plan for plan in group if plan.is_unreached]
+            for part in (running, riders) if running and riders else (group[::2], group[1::2]):
+                self._add_task(partial(self._run, route, part))
             return
         [plan] = group
-        for failed in report.failures:
+        for failed in report.failures if route is Route.IMPORT else ():
             self._context.controls.failed_in_order[plan.mutant.id] = failed.test
-        if not plan.is_unreached:
+        if running:
             self._handing_on.add(plan.function)
         self._give_up(plan, f"in the whole suite, {first_failure(report)}")
 
-    def _run_apart(self, *parts: list[Plan]) -> None:
-        for part in parts:
-            self._add_task(partial(self._run, part))
-
-    def _count_pass(self, plan: Plan, *, is_enough: bool) -> None:
+    def _count_pass(self, plan: Plan, route: Route, *, is_alone: bool) -> None:
         with self._lock:
-            if plan.mutant.id not in self._runs_left:
+            if not (left := self._runs_left.get(plan.mutant.id)):
                 return
-            self._runs_left[plan.mutant.id] -= 1
-            if self._runs_left[plan.mutant.id] and not is_enough:
+            left[route] = 0 if is_alone else max(left[route] - 1, 0)
+            if left.total() and not (is_alone and route is Route.IMPORT):
                 return
             del self._runs_left[plan.mutant.id]
         self._survived(plan)

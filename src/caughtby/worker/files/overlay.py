@@ -89,6 +89,9 @@ class OverlayWorkspace(Workspace):
         if self.site.view.landlock:  # for its other effect: no path leads through another process in /proc
             landlock.Rules(["/"]).enforce()
 
+    def changeable(self) -> list[str]:
+        return [f"{self._layers}/{layer}" for layer in self._changes.values()]
+
     def keep_bytecode(self) -> None:
         for number, place in enumerate(self._places()):
             if self._holds_run(place):

@@ -41,6 +41,10 @@ class Workspace:
             own = [site.folder, site.run.exchange, "/dev/shm", *site.view.writable]
             landlock.Rules([*own, *outside], _DEVICES).enforce()
 
+    def changeable(self) -> list[str]:
+        """Folders in which a job can see all that it has changed, other than its temporary files."""
+        return []
+
     def keep_bytecode(self) -> None:
         """Spare later servers the compiling that the last job did."""
 

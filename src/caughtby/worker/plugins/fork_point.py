@@ -74,14 +74,15 @@ class _AfterCollection:
         return result
 
     def _serve(self, pytest_session: pytest.Session) -> AnyJob | None:
-        failed = (
-            f"a second collection fails with {self._session.error!r}" if pytest_session.testsfailed else ""
-        )
-        if refusal := failed or self._resources.reason_not_to_fork():
+        refusal = (shared := self._resources.new_and_shared()) and f"importing the project {shared}"
+        if pytest_session.testsfailed:
+            refusal = f"a second collection fails with {self._session.error!r}"
+        if refusal:
             self._server.channel.send(Ready(refusal))
             return None
         self._session.live, state = LiveFunctions(self._session.site), random.getstate()
         job = fork_for_jobs(self._server, self._after_survey)
+        self._session.changeable = self._server.workspace.changeable()
         random.setstate(state)  # the project may have seeded it, and a fork seeds it anew
         return job
 

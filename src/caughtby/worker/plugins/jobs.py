@@ -2,31 +2,28 @@
 
 import os
 from collections.abc import Generator
-from itertools import zip_longest
 from typing import NoReturn
 
 import pytest
 
 from caughtby.engine.messages import (
     AnyJob,
-    ConfirmJob,
     CustomJob,
     Failed,
     Finished,
-    SearchJob,
+    OneTestJob,
     Site,
     Suite,
     SuiteJob,
     SurveyJob,
+    TrialsJob,
 )
 from caughtby.worker.compat import cpython
 from caughtby.worker.compat import pytest as pytest_compat
-from caughtby.worker.files.edits import probe_table
-from caughtby.worker.plugins.confirm import Confirm
 from caughtby.worker.plugins.journal import Journal
 from caughtby.worker.plugins.session import Session, unsupported
 from caughtby.worker.plugins.survey import Surveyor
-from caughtby.worker.tracing.hits import Hits
+from caughtby.worker.plugins.trials import Trials
 from caughtby.worker.tracing.outside import OutsideUse
 
 
@@ -47,19 +44,28 @@ def plugin_for(session: Session, job: AnyJob) -> object:
             return Surveyor(session)
         case SuiteJob():
             return WholeSuite(session, job)
-        case SearchJob():
-            return UntilFailure(session, job)
-        case ConfirmJob():
-            return Confirm(session, job)
+        case OneTestJob():
+            return OneTest(session, job)
+        case TrialsJob():
+            return Trials(session, job)
         case CustomJob():
             return Custom(session, job)
     raise TypeError(f"{type(job).__name__} needs an interpreter of its own")
 
 
+def _swap_in(session: Session, job: SuiteJob | OneTestJob) -> None:
+    try:
+        if session.live:
+            session.live.swap_in(job.swaps, job.sources)
+    except ValueError as error:
+        session.end.trouble = f"the code cannot be swapped in: {error}"
+        session.conclude()
+
+
 class WholeSuite:
     def __init__(self, session: Session, job: SuiteJob) -> None:
         self._session, self._job = session, job
-        self._hits = Hits(probe_table(session.site)) if job.probes else None
+        self._places = {name: place for place, name in enumerate(session.suite.seconds)} if job.swaps else {}
         self._outside = OutsideUse(session.site)
         self._failures: list[Failed] = []
         session.after_test = self._after_test
@@ -74,15 +80,15 @@ class WholeSuite:
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         skipped = {self._session.items.get(name) for name in self._job.skip}
         session.items = [item for item in session.items if item not in skipped]
-        if self._hits:
-            self._hits.take()
+        _swap_in(self._session, self._job)
         result = yield
         self._repeat_failures()  # only now, so that running a test twice cannot disturb the later ones
         return result
 
     def _after_test(self, name: str, failed: Failed | None) -> None:
-        for probe in self._hits.take() if self._hits else ():
-            self._session.end.ran_in.setdefault(probe, []).append(name)
+        if name in self._places and self._session.live:
+            for probe in self._session.live.take_hits():
+                self._session.end.ran_in.setdefault(probe, []).append(self._places[name])
         if failed:
             self._session.fail(failed)
             self._failures.append(failed)
@@ -99,25 +105,19 @@ class WholeSuite:
             session.finish_early()
 
 
-class UntilFailure:
-    def __init__(self, session: Session, job: SearchJob) -> None:
+class OneTest:
+    def __init__(self, session: Session, job: OneTestJob) -> None:
         self._session, self._job = session, job
-        session.files = job.files
+        session.files = (job.file,)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self) -> None:
-        session, job = self._session, self._job
+        session = self._session
         if session.pytest_session.testsfailed:  # in collection, which pytest's own loop reports
             return
-        if session.live:
-            session.live.swap_in(job.swaps)
-        items = session.find(job.tests)
-        for place, (item, following) in enumerate(zip_longest(items, items[1:])):
-            session.properties.is_brief = place < job.brief
-            if failed := session.run_test(item, None if following is item else following):
-                session.fail(failed)
-                session.repeat(failed)
-                break
+        _swap_in(session, self._job)
+        [item] = session.find([self._job.test])
+        session.report_failure(self._job.test, session.run_test(item, None))
         session.finish_early()
 
 

@@ -1,14 +1,18 @@
 """Replaces the code of the project's live functions. Nothing puts it back, so call it in a fork."""
 
+import builtins
 import gc
 import marshal
 import os
 import types
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 from functools import cache
+from weakref import WeakSet
 
-from caughtby.engine.messages import Site, Swap
+from caughtby.engine.messages import HITS, Site, Swap
+from caughtby.model.mutant import SourceFile
+from caughtby.worker.plugins.recompile import recompile
 
 
 class LiveFunctions:
@@ -21,7 +25,8 @@ class LiveFunctions:
             return site.relative(os.path.realpath(file)) if os.path.basename(file) in names else ""
 
         self._path_of = path_of
-        self._at: dict[tuple[str, str, int], set[types.FunctionType]] = defaultdict(set)
+        self._at: dict[tuple[str, str, int], WeakSet[types.FunctionType]] = defaultdict(WeakSet)
+        self._hits: dict[int, int] = {}
         self.look_for_new_functions()
 
     def look_for_new_functions(self) -> None:
@@ -29,38 +34,30 @@ class LiveFunctions:
             if type(value) is types.FunctionType and (path := self._path_of(value.__code__.co_filename)):
                 self._at[path, value.__code__.co_name, value.__code__.co_firstlineno].add(value)
 
-    def swap_in(self, swaps: Iterable[Swap]) -> None:
-        for swap, function in self._functions(swaps):
-            if swap.code:
-                function.__code__ = _located(marshal.loads(swap.code), function.__code__.co_filename)
-                continue
-            new, positional, keyword = (
-                marshal.loads(swap.defaults),
-                function.__defaults__,
-                function.__kwdefaults__,
-            )
-            function.__defaults__ = positional and tuple(
-                new.get(at, old) for at, old in enumerate(positional)
-            )
-            function.__kwdefaults__ = keyword and {name: new.get(name, old) for name, old in keyword.items()}
-
-    def swap_in_originals(self, swaps: Iterable[Swap]) -> None:
-        """Code that does the same, but is not equal. A test that fails on this fails on any swap."""
-        for swap, function in self._functions(swaps):
-            if swap.code:
-                function.__code__ = _unequal(function.__code__)
-
-    def _functions(self, swaps: Iterable[Swap]) -> Iterator[tuple[Swap, types.FunctionType]]:
+    def swap_in(self, swaps: Iterable[Swap], sources: Mapping[str, SourceFile]) -> None:
+        """Raises ValueError if the live functions cannot take the edits."""
+        setattr(builtins, HITS, self._hits)
+        by_function = defaultdict[tuple[str, tuple[int, int]], list[Swap]](list)
         for swap in swaps:
-            for function in self._at.get((swap.path, swap.name, swap.line), ()):
-                yield swap, function
+            by_function[swap.path, swap.span].append(swap)
+        for (path, _), edits in by_function.items():
+            live = {key: list(self._at[path, *key]) for swap in edits for key in swap.functions}
+            old = {key: functions[0].__code__ for key, functions in live.items() if functions}
+            for key, code in recompile(sources[path].text, edits, old).items():
+                for function in live[key]:
+                    function.__code__ = code
+            for swap in edits:
+                for function in live[swap.functions[0]] if swap.defaults else ():
+                    _change_defaults(function, marshal.loads(swap.defaults))
+
+    def take_hits(self) -> list[int]:
+        """The probes of the swapped statements that have run since the last call."""
+        hits = list(self._hits)
+        self._hits.clear()
+        return hits
 
 
-def _located(code: types.CodeType, file: str) -> types.CodeType:
-    inner = tuple(_located(item, file) if type(item) is types.CodeType else item for item in code.co_consts)
-    return code.replace(co_filename=file, co_consts=inner)
-
-
-def _unequal(code: types.CodeType) -> types.CodeType:
-    inner = (_unequal(item) if type(item) is types.CodeType else item for item in code.co_consts)
-    return code.replace(co_consts=(*inner, None))
+def _change_defaults(function: types.FunctionType, new: Mapping[int | str, object]) -> None:
+    positional, keyword = function.__defaults__, function.__kwdefaults__
+    function.__defaults__ = positional and tuple(new.get(at, old) for at, old in enumerate(positional))
+    function.__kwdefaults__ = keyword and {name: new.get(name, old) for name, old in keyword.items()}

@@ -33,6 +33,7 @@ class Session:
     journal: Journal
     pytest_session: pytest.Session
     live: LiveFunctions | None = None  # only in a fork of a process that has collected the tests
+    changeable: Sequence[str] = ()  # there too: the folders that show what the job changes
 
     def __init__(self, site: Site) -> None:
         self.site, self.suite = site, Suite()
@@ -92,16 +93,20 @@ class Session:
         self.journal.log(failed)
 
     def repeat(self, failed: Failed) -> None:
+        if not failed.repeated and self.fails_again(failed):
+            self.fail(replace(failed, repeated=True))
+
+    def fails_again(self, failed: Failed) -> bool:
         """A test that failed by chance is unlikely to do so every time. A slow one runs only once more."""
         if failed.repeated or not (item := self.items.get(failed.test)):
-            return
+            return failed.repeated
         deadline = perf_counter() + _REPEAT_SECONDS
         for _ in range(_REPEATS):
             if not self.run_test(item, item.parent):
-                return
+                return False
             if perf_counter() > deadline:
                 break
-        self.fail(replace(failed, repeated=True))
+        return True
 
     def report_failure(self, _test: str, failed: Failed | None) -> None:
         if failed:

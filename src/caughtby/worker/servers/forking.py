@@ -8,6 +8,7 @@ import types
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from select import poll as _poll
 from time import monotonic
 
 from caughtby.engine.messages import AnyJob
@@ -48,21 +49,37 @@ def fork_for_jobs(server: Server, warm_up: Callable[[], None]) -> AnyJob | None:
     return None
 
 
-def in_fork(work: Callable[[], bytes]) -> bytes:
-    """What `work` returns in a copy of this process; empty if that dies. The copy draws as this one would."""
-    state, (incoming, outgoing) = random.getstate(), os.pipe()
+def in_fork(
+    work: Callable[[], bytes], progress: Callable[[], int], patience: Callable[[int], float]
+) -> bytes:
+    """What `work` returns in a copy of this process, which draws random numbers as this one would.
+
+    Empty if the copy dies, or if `progress` stays at one value for longer than that value's `patience`.
+    """
+    state, (incoming, outgoing) = random.getstate(), _os.pipe()
     if (pid := _os.fork()) == 0:
         try:
+            _os.setpgid(0, 0)
             random.setstate(state)
-            os.write(outgoing, work())
+            _os.write(outgoing, work())
         finally:
-            os._exit(0)
-    os.close(outgoing)
-    with suppress(ChildProcessError):  # the project ignores SIGCHLD
-        _os.waitpid(pid, 0)
-    os.set_blocking(incoming, False)  # a process that the test left may hold the other end
-    with open(incoming, "rb") as answer:
-        return answer.read() or b""
+            _os._exit(0)
+    _os.close(outgoing)
+    answer, pipe = b"", _poll()
+    pipe.register(incoming)
+    while True:
+        before = progress()
+        if pipe.poll(1000 * patience(before)):
+            if not (piece := _os.read(incoming, 1 << 16)):
+                break
+            answer += piece
+        elif progress() == before:
+            break
+    _os.close(incoming)
+    for end, what in ((_os.killpg, signal.SIGKILL), (_os.kill, signal.SIGKILL), (_os.waitpid, 0)):
+        with suppress(OSError):  # it has no group yet, or the project ignores SIGCHLD
+            end(pid, what)
+    return answer
 
 
 def _wait(pid: int, seconds: float) -> int | None:

@@ -50,13 +50,13 @@ class Channel:
                 yield job
 
     def send(self, message: Report | Ready) -> None:
-        data = memoryview(msgspec.json.encode(message) + b"\n")
+        self.write(msgspec.json.encode(message) + b"\n")
+
+    def write(self, lines: bytes) -> None:
+        """Raises ConnectionError once the controller has gone."""
+        data = memoryview(lines)
         while data:
             data = data[self._writer.write(data) :]
-
-    def heartbeat(self) -> None:
-        """Shows the controller that all is well, and raises ConnectionError once it has gone."""
-        self._writer.write(b"\n")
 
     def close(self) -> None:
         for descriptor in self._descriptors:
@@ -77,7 +77,7 @@ class Server:
         process.dump_no_core()
         self.workspace = workspace_for(site)
         self.workspace.open()
-        self.supervisor = Supervisor(site.journal, channel.heartbeat)
+        self.supervisor = Supervisor(site.journal, channel.write)
 
     def jobs(self, on_survey: Callable[[], None] = lambda: None) -> Iterator[AnyJob]:
         """Each comes with its files in place. `on_survey` is called once the survey's findings are here."""

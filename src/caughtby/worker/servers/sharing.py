@@ -1,4 +1,4 @@
-"""Finds what forks would share, or lack, if importing the project made it."""
+"""Finds what forks would share, or lack, if the project's code made it before them."""
 
 import os
 import stat
@@ -7,26 +7,26 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-import psutil
-
 
 class Resources:
-    """Make one before the project is imported."""
+    """Make one before the project's code runs."""
 
     def __init__(self) -> None:
         self._files = {(found.st_dev, found.st_ino) for found in _open_files().values()}
         self._memory = _shared_memory()
 
-    def reason_not_to_fork(self) -> str:
+    def new_and_shared(self) -> str:
+        """How that code keeps forks from being independent of each other; empty if it does not."""
         if threading.active_count() > 1:
-            return "importing the project starts a thread"
-        if psutil.Process().children():
-            return "importing the project starts a process"
+            return "starts a thread"
+        with suppress(ChildProcessError):
+            os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+            return "starts a process"
         if _shared_memory() - self._memory:
-            return "importing the project makes shared memory or a lock between processes"
+            return "makes shared memory or a lock between processes"
         for descriptor, found in _open_files().items():
             if (found.st_dev, found.st_ino) not in self._files and not _can_be_rewound(descriptor, found):
-                return "importing the project opens a socket, a pipe or a file to write to"
+                return "opens a socket, a pipe or a file to write to"
         return ""
 
 

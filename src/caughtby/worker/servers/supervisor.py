@@ -23,14 +23,14 @@ from caughtby.engine.messages import (
     PlainJob,
     Report,
     Started,
-    Tried,
 )
 from caughtby.worker.servers.meter import TICK, Meter
 
 _DYING_SECONDS = 10  # a process that is stuck in the kernel outlasts any signal
 _SLOWEST_MACHINE = 100  # times the limits, for one that is always busy and never works
 _WORKING = "still running after"
-_decoder = msgspec.json.Decoder(Failed | Tried | Finished)
+_TRIED = b'{"type":"Tried"'
+_decoder = msgspec.json.Decoder(Failed | Finished)
 _Breach = tuple[Literal["timeout", "crash"], str]
 
 
@@ -41,8 +41,8 @@ class Child:
 
 
 class Supervisor:
-    def __init__(self, journal: str, heartbeat: Callable[[], None]) -> None:
-        self._heartbeat = heartbeat  # raises when the controller has gone
+    def __init__(self, journal: str, pass_on: Callable[[bytes], None]) -> None:
+        self._pass_on = pass_on  # to the controller; raises when that has gone
         flags = os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND | getattr(os, "O_BINARY", 0)
         self.journal = os.open(journal, flags)
         self._offset = 0
@@ -53,17 +53,17 @@ class Supervisor:
         meter, breach, code, peak = None, None, None, 0
         try:
             while breach is None and (code := child.wait(TICK)) is None:
-                self._heartbeat()
+                self._pass_on(b"\n")  # a sign of life
                 meter = meter or Meter(child.pid)
                 if news := self._read():
                     meter.restart()
-                lines += news
+                    lines = self._without_old_news(lines + news)
                 meter.read()
                 peak, test = max(peak, meter.memory), _current_test(lines)
                 breach = _breach(meter, job.limits, usual[test] if test in usual else max(usual.values()))
         finally:
             _end_family(child, meter, running=code is None)
-        lines += self._read()
+        lines = self._without_old_news(lines + self._read())
         if self._offset > 1 << 20:
             os.ftruncate(self.journal, 0)
             self._offset = 0
@@ -71,6 +71,14 @@ class Supervisor:
         if report.end and (survey := report.end.survey):
             survey.peak_memory = max(survey.peak_memory, peak)
         return report
+
+    def _without_old_news(self, lines: list[bytes]) -> list[bytes]:
+        """Passes trials on, and drops all but the last start of a test."""
+        if tried := [line + b"\n" for line in lines if line.startswith(_TRIED)]:
+            self._pass_on(b"".join(tried))
+        last_start = next((line for line in reversed(lines) if line.startswith(b"[")), None)
+        events = [line for line in lines if not line.startswith((b"[", _TRIED))]
+        return [*events, last_start] if last_start else events
 
     def _read(self) -> list[bytes]:
         size = os.fstat(self.journal).st_size - self._offset
@@ -111,9 +119,8 @@ def _report(lines: list[bytes], code: int | None, breach: _Breach | None, job: J
         return Report(trouble="the worker's journal is damaged; is the disk full?")
     # A failure is logged at once, and again when it has been repeated.
     failures = list({event.test: event for event in events if isinstance(event, Failed)}.values())
-    tried = [event for event in events if isinstance(event, Tried)]
     if end := next((event for event in events if isinstance(event, Finished)), None):
-        return Report(failures, end, end.trouble, tried)
+        return Report(failures, end, end.trouble)
     if code == FULL_DISK:
         return Report(trouble="no space is left on the disk")
     test, has_started = _current_test(lines), any(line.startswith(b"[") for line in lines)
@@ -124,7 +131,7 @@ def _report(lines: list[bytes], code: int | None, breach: _Breach | None, job: J
     if all(failed.test != test for failed in failures):
         is_sure = message.startswith(_WORKING)  # a wait can be a rare deadlock, but work is not by chance
         failures.append(Failed(test, how, message, is_sure, at_import=not has_started, fatal=True))
-    return Report(failures, tried=tried)
+    return Report(failures)
 
 
 def _describe_exit(code: int) -> str:
