@@ -92,12 +92,12 @@ class LiveRun:
         return self._baseline_run.establish()
 
     def prepare_for(self, mutants: Sequence[Mutant]) -> None:
-        """Lets the swap route's servers collect the tests while the survey runs."""
+        """Has the libraries imported while the survey runs, and the servers start as it ends."""
         self._require_editable([edit for mutant in mutants for edit in mutant.edits], same_text=True)
         self._scheduler.wait([self._view_chosen], partial(self._progress, "Starting", 0, 0))
-        if self._forking and not self._matrix:
-            for worker in self._scheduler.workers[: sum(not mutant.named for mutant in mutants)]:
-                worker.start("collected")
+        if self._forking and mutants:
+            for worker in self._scheduler.workers[: 1 if self._matrix else len(mutants)]:
+                worker.start("start" if self._matrix else "collected")
 
     @cached_property
     def baseline(self) -> Baseline:

@@ -11,7 +11,6 @@ from caughtby.model.outcome import Case
 
 HITS = "__caughtby_hits__"  # the name, in builtins, of the table that probes write to
 FULL_DISK = 213  # a job's exit code when it cannot write its journal
-Stage = Literal["", "collected", "done"]  # of the survey
 ForkPoint = Literal["start", "configured", "collected"]  # how far pytest gets before each job's fork
 
 
@@ -269,6 +268,7 @@ class Survey(Struct, kw_only=True):
     lookalikes: list[str] = []  # imported files, outside the project, that are named like the source
     escapes: list[str] = []  # ways in which the source was reached other than through the copy
     writes: set[str] = set()  # files changed outside any test
+    inspected: set[tuple[str, int]] = set()  # functions whose defaults were read, by file and first line
     examples: dict[str, Examples] = {}
     patterns: list[tuple[str, int]] = []  # regexes that the tests compiled, which each fork would do again
     peak_memory: int = 0
@@ -363,4 +363,4 @@ class ServerRequest(Struct, tag=True):
 
     site: Site
     fork_at: ForkPoint
-    preload: Stage  # have the libraries that the survey had imported by then
+    preload: bool  # wait for the end of the survey, and have the libraries that it imported

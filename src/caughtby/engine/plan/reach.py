@@ -21,15 +21,11 @@ class Plan:
     ran_in: Sequence[int] = ()  # the tests during which its statement ran
     probe: int = -1  # mutants with the same probe are in the same statement
     function: int = -1  # the same for all mutants of one function
+    is_inspected: bool = False  # it changes a default, which something reads without calling the function
 
     @property
     def is_unreached(self) -> bool:
         return not (self.tests or self.on_import)
-
-    @property
-    def is_seen_on_import(self) -> bool:
-        """A decorator, say, can read a default without calling the function."""
-        return self.on_import or bool(self.swap and self.swap.defaults)
 
 
 class Reach:
@@ -85,6 +81,7 @@ class Reach:
             self._direct.get(probe, ()),
             probe,
             next((outer.probe for outer in around if outer.entry), probe),
+            bool(swap and swap.defaults and (swap.path, swap.functions[0][1]) in self._survey.inspected),
         )
 
     def _tests_with(self, *probes: int) -> tuple[int, ...]:

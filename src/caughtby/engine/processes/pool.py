@@ -143,9 +143,12 @@ class Pool:
         return connection
 
     def survey_is_over(self) -> None:
-        """Servers that follow its imports need wait no longer."""
+        """Servers that wait for its imports and its bytecode need wait no longer."""
+        if not os.path.exists(self._run.bytecode):
+            with suppress(OSError):  # jobs can write to the exchange, and must not change a layer
+                shutil.move(os.path.join(self._run.exchange, "bytecode"), self._run.bytecode)
         with open(self._run.imports, "ab") as imports:
-            imports.write(b'["","done",{}]\n')
+            imports.write(b'["","",{}]\n')
 
     def interrupt(self) -> None:
         """Wakes every thread that waits for a server."""

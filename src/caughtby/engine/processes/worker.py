@@ -20,7 +20,6 @@ from caughtby.engine.messages import (
     Route,
     ServerRequest,
     Site,
-    Stage,
     Tried,
     View,
 )
@@ -57,9 +56,8 @@ class Worker:
         key = fork_at, view or setup.site.view
         if key not in self._servers:
             site = replace(setup.site, folder=setup.pool.new_folder(), view=key[1], probed=self._probed)
-            preload: Stage = "" if self._surveying else "collected" if fork_at == "collected" else "done"
             self._servers[key] = (
-                setup.pool.fork_server(ServerRequest(site, fork_at, preload))
+                setup.pool.fork_server(ServerRequest(site, fork_at, preload=not self._surveying))
                 if fork_at
                 else setup.pool.spawn_server(site)
             )

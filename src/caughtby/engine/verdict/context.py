@@ -1,11 +1,9 @@
 """What the judging of all mutants shares."""
 
 import os
-import shutil
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import cache
 from itertools import accumulate
 from pathlib import Path
@@ -69,8 +67,6 @@ class Context:
             open_folders=self.open_folders,
         )
         Path(site.run.suite).write_bytes(msgspec.msgpack.encode(suite))
-        with suppress(OSError):  # jobs can write to the exchange, and must not change a layer
-            shutil.move(os.path.join(site.run.exchange, "bytecode"), site.run.bytecode)
 
     def seconds(self, places: Iterable[int]) -> float:
         return sum(map(self._costs.__getitem__, places))

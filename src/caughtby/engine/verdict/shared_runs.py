@@ -1,22 +1,22 @@
 """Runs the whole suite in order for many likely survivors at once (see plan/groups.py).
 
-Each is in one run after a real import. To show that no other mutant hides it there, each that tests reach is
-also in two small groups, whose code is swapped in.
+A row of the grid runs after a real import. A column has its code swapped in, with a probe at each mutant.
 """
 
 import threading
-from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 
 from caughtby.engine.diagnosis import first_failure
 from caughtby.engine.messages import Report, Route, SuiteJob
-from caughtby.engine.plan.groups import combine, deal_once, deal_twice
+from caughtby.engine.plan.groups import combine, deal_into_groups
 from caughtby.engine.plan.reach import Plan
 from caughtby.engine.processes.scheduler import Task
 from caughtby.engine.processes.worker import RouteFailed, Worker
 from caughtby.engine.verdict import rules
 from caughtby.engine.verdict.context import Context, sources_of
+
+_FORK_SECONDS = 0.02
 
 
 class SharedRuns:
@@ -31,29 +31,32 @@ class SharedRuns:
     ) -> None:
         self._context, self._add_task = context, add_task
         self._survived, self._needs_own_run = survived, needs_own_run
-        self._runs_left: dict[str, Counter[Route]] = {}  # by mutant, until it is settled
+        self._runs_left: dict[str, set[Route]] = {}  # by mutant, until it is settled
         self._handing_on: set[int] = set()  # functions with a mutant that was a likely cause of a failure
         self._lock = threading.Lock()
 
     def tasks(self, survivors: Sequence[tuple[Plan, bool]]) -> list[Task]:
         """With each plan comes whether it has already passed the suite in order, on its own."""
-        plans = sorted((plan for plan, _ in survivors), key=lambda plan: (plan.probe, plan.mutant.id))
-        imported = deal_once(plans)
-        proven = {plan.mutant.id for plan, in_order in survivors if in_order or plan.is_unreached}
-        proven |= {group[0].mutant.id for group in imported if len(group) == 1}
-        swapped = deal_twice([plan for plan in plans if plan.mutant.id not in proven])
-        runs = [(Route.IMPORT, group) for group in imported] + [(Route.SWAP, group) for group in swapped]
+        context, plans, riders = self._context, list[Plan](), list[Plan]()
+        for plan, in_order in sorted(survivors, key=lambda pair: (pair[0].probe, pair[0].mutant.id)):
+            (riders if in_order or plan.is_unreached else plans).append(plan)
+        column_seconds = context.seconds(range(len(context.names))) + _FORK_SECONDS
+        row_cost = max((context.startup_seconds + context.suite_seconds) / column_seconds, 1)
+        rows, columns = deal_into_groups(plans, riders, row_cost)
+        runs = [(Route.IMPORT, row) for row in rows] + [(Route.SWAP, column) for column in columns]
         for route, group in runs:
             for plan in group:
-                self._runs_left.setdefault(plan.mutant.id, Counter())[route] += 1
-        self._context.log.detail(f"{len(plans)} likely survivors share {len(runs)} runs of the whole suite")
+                self._runs_left.setdefault(plan.mutant.id, set()).add(route)
+        self._context.log.detail(
+            f"{len(survivors)} likely survivors share {len(runs)} runs of the whole suite"
+        )
         return [partial(self._run, route, group) for route, group in runs]
 
     def _run(self, route: Route, group: list[Plan], worker: Worker) -> None:
         for plan in group:
             if plan.function in self._handing_on and not plan.is_unreached:
                 self._give_up(plan, "another mutant of its function failed a shared run")
-        if not (group := [plan for plan in group if self._runs_left.get(plan.mutant.id, Counter())[route]]):
+        if not (group := [plan for plan in group if plan.mutant.id in self._runs_left]):
             return
         try:
             report = worker.run(route, self._job(route, group), "shared run")
@@ -105,8 +108,8 @@ class SharedRuns:
         with self._lock:
             if not (left := self._runs_left.get(plan.mutant.id)):
                 return
-            left[route] = 0 if is_alone else max(left[route] - 1, 0)
-            if left.total() and not (is_alone and route is Route.IMPORT):
+            left.discard(route)
+            if left and not (is_alone and route is Route.IMPORT):
                 return
             del self._runs_left[plan.mutant.id]
         self._survived(plan)

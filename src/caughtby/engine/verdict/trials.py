@@ -152,7 +152,7 @@ class Trials:
         [edit] = plan.mutant.edits
         if failed.test in self._controls.doubted:
             self._results.needs_own_run(plan, f"{failed.test} has wavered before", failed)
-        elif plan.is_seen_on_import or (tried.ending.read_source and edit.moves_lines):
+        elif plan.on_import or plan.is_inspected or (tried.ending.read_source and edit.moves_lines):
             self._add_task(partial(self._ask_second_opinion, plan, failed, Route.IMPORT))
         elif tried.is_sharing:
             self._add_task(partial(self._ask_second_opinion, plan, failed, Route.SWAP))

@@ -13,12 +13,11 @@ from caughtby.worker.plugins.live import LiveFunctions
 from caughtby.worker.plugins.session import Session
 from caughtby.worker.servers import process
 from caughtby.worker.servers.forking import fork_for_jobs
-from caughtby.worker.servers.preload import Preloader
 from caughtby.worker.servers.server import Channel, Server
 from caughtby.worker.servers.sharing import Resources
 
 
-def serve(request: ServerRequest, channel: Channel, preloader: Preloader) -> None:
+def serve(request: ServerRequest, channel: Channel) -> None:
     site = request.site
     server = Server(site, Route.SWAP if request.fork_at == "collected" else Route.IMPORT, channel)
     process.enter(site)
@@ -29,7 +28,7 @@ def serve(request: ServerRequest, channel: Channel, preloader: Preloader) -> Non
     session = Session(site)
     if request.fork_at == "configured":
         session.run(_AfterSettings(session, server))
-    session.run(_AfterCollection(session, server, preloader))
+    session.run(_AfterCollection(session, server))
 
 
 def _warm_up(session: Session, server: Server) -> None:
@@ -60,8 +59,8 @@ class _AfterSettings:
 class _AfterCollection:
     """Pytest has collected the tests, but run none."""
 
-    def __init__(self, session: Session, server: Server, preloader: Preloader) -> None:
-        self._session, self._server, self._preloader = session, server, preloader
+    def __init__(self, session: Session, server: Server) -> None:
+        self._session, self._server = session, server
         self._resources = Resources()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -87,6 +86,5 @@ class _AfterCollection:
         return job
 
     def _after_survey(self) -> None:
-        self._preloader.follow(self._session.site, "done")
         _warm_up(self._session, self._server)
         self._session.name_tests()

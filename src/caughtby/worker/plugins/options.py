@@ -1,6 +1,7 @@
 """Bends pytest's options to the job, and spares it work that only serves its own report."""
 
 from collections.abc import Generator
+from functools import cache
 
 import pytest
 
@@ -46,6 +47,8 @@ def silence(session: pytest.Session, *, explain_assertions: bool) -> None:
     config = session.config
     vars(config.option).update(no_summary=True)
     unhook(config, "terminalreporter", "pytest_sessionfinish", *_PER_TEST)
+    unhook(config, "logging-plugin", *_PER_TEST)  # these only serve its live log
+    vars(session)["gethookproxy"] = cache(session.gethookproxy)  # asked for eleven times in each test
     for remembers_the_run in ("lfplugin", "nfplugin"):
         unhook(config, remembers_the_run, "pytest_sessionfinish", "pytest_runtest_logreport")
     unhook(config, "hypothesispytest", "pytest_runtest_makereport")  # it writes patches

@@ -53,7 +53,6 @@ class Surveyor:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:
-        self._imports.mark("collected")
         self._survey.startup_seconds = process_time() - self._began
         self._survey.library_seconds = self._imports.library_seconds
         self._early_patterns = compiled_patterns()
@@ -114,6 +113,7 @@ class Surveyor:
         survey.lookalikes = sorted(printable(file) for file in named_alike if not is_project_file(site, file))
         self._reads |= self._outside.foreign(files - {""})
         survey.escapes, survey.source_was_used = self._outside.escapes, self._outside.source_was_used
+        survey.inspected = self._outside.inspected()
         survey.patterns = sorted(compiled_patterns() - self._early_patterns)
         survey.peak_memory, survey.written = _peak_memory(), bytes_written(psutil.Process())
         end.survey, end.reads, end.notes = survey, sorted(self._reads), self._imports.notes

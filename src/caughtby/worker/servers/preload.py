@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from importlib.machinery import PathFinder
 
-from caughtby.engine.messages import Site, Stage
+from caughtby.engine.messages import Site
 from caughtby.worker.tracing.imports import collector_paused, is_project_file
 
 
@@ -21,13 +21,14 @@ class _ProjectImported(BaseException):
 class Preloader:
     def __init__(self) -> None:
         self._offset = 0
-        self._reached = {""}
+        self._is_done = False
         self._failed: set[str] = set()
 
-    def follow(self, site: Site, until: Stage, still_wanted: Callable[[], bool] = lambda: True) -> None:
+    def follow(self, site: Site, still_wanted: Callable[[], bool]) -> None:
+        """Until the survey is over."""
         self._site = site
         with open(site.run.imports, "rb") as log, collector_paused():
-            while until not in self._reached and still_wanted():
+            while not self._is_done and still_wanted():
                 log.seek(self._offset)
                 if not (line := log.readline()).endswith(b"\n"):
                     time.sleep(0.005)
@@ -35,7 +36,7 @@ class Preloader:
                 self._offset += len(line)
                 name, origin, variables = json.loads(line)
                 if not name:
-                    self._reached |= {origin, "collected"}
+                    self._is_done = True
                 elif name not in sys.modules and name.partition(".")[0] not in self._failed:
                     self._import(name, origin, variables)
 

@@ -38,11 +38,12 @@ def main(control: socket.socket, run_folder: str) -> None:
             os.set_inheritable(descriptors[0], False)
             channel = Channel(descriptors[0], descriptors[0])
             request = msgspec.json.decode(channel.read_line(), type=ServerRequest)
-            preloader.follow(request.site, request.preload, lambda: not hangup.poll(0))
+            if request.preload:
+                preloader.follow(request.site, lambda: not hangup.poll(0))
             gc.freeze()
             if os.fork() == 0:
                 control.close()
-                _serve(request, channel, preloader)
+                _serve(request, channel)
             channel.close()
     except (ConnectionError, msgspec.DecodeError):  # the controller died in mid-request
         return
@@ -51,10 +52,10 @@ def main(control: socket.socket, run_folder: str) -> None:
         remove(run_folder)
 
 
-def _serve(request: ServerRequest, channel: Channel, preloader: Preloader) -> NoReturn:
+def _serve(request: ServerRequest, channel: Channel) -> NoReturn:
     try:
         process.die_with_parent()
-        serve(request, channel, preloader)
+        serve(request, channel)
     except BaseException as error:
         with suppress(OSError):
             channel.send(Ready("".join(traceback.format_exception_only(error)).strip()))

@@ -9,7 +9,7 @@ from importlib.machinery import ModuleSpec
 from os import getpid  # as these are now, before a test can replace them
 from time import process_time
 
-from caughtby.engine.messages import Site, Stage
+from caughtby.engine.messages import Site
 from caughtby.project.layout import is_installed
 
 
@@ -26,9 +26,6 @@ class ImportLog:
         self.saw_project = False
         self.library_seconds = 0.0
         self.notes: list[str] = []
-
-    def mark(self, stage: Stage) -> None:
-        self._write("", stage, {})
 
     @contextmanager
     def noting(self, spec: ModuleSpec) -> Iterator[None]:

@@ -4,6 +4,7 @@ import os
 import sys
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from os import F_OK, access, getcwd  # as they are now, before a test can replace them
 from typing import Any
 
@@ -15,6 +16,7 @@ from caughtby.worker.tracing.events import FILE_CHANGES, changed_paths
 _NOTED = frozenset({"os.listdir", "os.scandir", *FILE_CHANGES})
 _SYSTEM = ("/dev/", "/proc/", "/sys/", os.path.dirname(os.__file__) + os.sep)
 _TOOL_CACHES = frozenset({"__pycache__", ".pytest_cache"})  # tox keeps the second outside the project
+_DEFAULTS = ("__defaults__", "__kwdefaults__")
 _SOCKETS = frozenset({"socket.bind", "socket.connect"})
 
 
@@ -30,6 +32,7 @@ class OutsideUse:
         self._site = site
         self._events: list[tuple[str, tuple[Any, ...], str]] = []
         self._has_own_port = False
+        self._with_defaults_read: set[tuple[str, int]] = set()
         self.escapes: list[str] = []
         self.source_was_used = False  # it was opened, or named in a command
         self._sources = set(site.sources)
@@ -45,6 +48,8 @@ class OutsideUse:
                 except OSError:
                     folder = ""
                 self._events.append((event, args[1:] if event in _SOCKETS else args, folder))
+            elif event == "object.__getattr__" and args[1] in _DEFAULTS:
+                self._with_defaults_read.add((args[0].__code__.co_filename, args[0].__code__.co_firstlineno))
 
         sys.addaudithook(note)
 
@@ -61,6 +66,12 @@ class OutsideUse:
             path for path in use.writes if not path.startswith(private) and "__pycache__" not in path
         }
         return use
+
+    def inspected(self) -> set[tuple[str, int]]:
+        """The source's functions whose defaults have been read, by file and first line."""
+        path_of = cache(lambda file: self._site.relative(os.path.realpath(file)))
+        places = {(path_of(file), line) for file, line in self._with_defaults_read}
+        return {place for place in places if place[0] in self._sources}
 
     def foreign(self, paths: set[str]) -> set[str]:
         """Those that belong to neither the repository, the libraries nor this run."""
