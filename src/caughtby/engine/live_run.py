@@ -84,20 +84,25 @@ class LiveRun:
         stack.callback(self._scheduler.close)
         self._views = Views(repository, run, writable)
         self._baseline_run = BaselineRun(self._setup, self._views, settings.timeout, forking=self._forking)
-        self._view_chosen = self._scheduler.in_background(self._baseline_run.choose_view)
+        self._view_chosen = self._scheduler.in_background(self._choose_view)
         self._baseline = self._scheduler.in_background(self._establish_baseline)
+
+    def _choose_view(self) -> None:
+        self._baseline_run.choose_view()
+        if self._forking:  # asking for a server has the libraries imported while the survey runs
+            self._scheduler.workers[0].start("start")
 
     def _establish_baseline(self) -> Baseline:
         self._view_chosen.result()
         return self._baseline_run.establish()
 
     def prepare_for(self, mutants: Sequence[Mutant]) -> None:
-        """Has the libraries imported while the survey runs, and the servers start as it ends."""
+        """Has the swap route's servers start as soon as the survey ends."""
         self._require_editable([edit for mutant in mutants for edit in mutant.edits], same_text=True)
         self._scheduler.wait([self._view_chosen], partial(self._progress, "Starting", 0, 0))
-        if self._forking and mutants:
-            for worker in self._scheduler.workers[: 1 if self._matrix else len(mutants)]:
-                worker.start("start" if self._matrix else "collected")
+        if self._forking and not self._matrix:
+            for worker in self._scheduler.workers[: sum(not mutant.named for mutant in mutants)]:
+                worker.start("collected")
 
     @cached_property
     def baseline(self) -> Baseline:
@@ -120,6 +125,10 @@ class LiveRun:
             self.log.announce(gap)
         where = "a copy" if view.copy_of else "an overlay"
         self.log.detail(f"{len(context.tests)} tests pass in {where}, in {self.baseline.seconds:.2f} s")
+        if not self._settings.jobs:
+            survey = self.baseline.survey
+            working = context.startup_seconds + survey.working_seconds + 0.1
+            self._scheduler.fill_idle_time(working, asleep=survey.suite_seconds - survey.working_seconds)
         return context
 
     @property

@@ -10,7 +10,11 @@ from caughtby.model.mutant import SourceFile
 from caughtby.model.outcome import Case
 
 HITS = "__caughtby_hits__"  # the name, in builtins, of the table that probes write to
+COMPARER = "__caughtby_compare__"  # likewise, of what compares values
 FULL_DISK = 213  # a job's exit code when it cannot write its journal
+# Which property tests get the examples that they had in the survey. A self-contained strategy calls nothing
+# that could read what a mutant has changed.
+Replay = Literal["none", "self-contained", "all"]
 ForkPoint = Literal["start", "configured", "collected"]  # how far pytest gets before each job's fork
 
 
@@ -158,11 +162,20 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, tag=True):
     limits: Limits
     edits: dict[str, bytes] = {}  # files to put in the project first
     tolerate: tuple[str, ...] = ()  # tests whose failures do not count
-    replay: bool = False  # give property tests the examples that they had in the survey
+    replay: Replay = "none"
 
 
 class SurveyJob(Job, frozen=True, kw_only=True):
     """Run the whole suite unmutated, and describe each test."""
+
+
+class Comparison(Struct, frozen=True):
+    """An expression, and what mutants make of it."""
+
+    names: tuple[str, ...]  # of its variables
+    original: str
+    mutants: dict[int, str]  # by the number that is hit when one gives another value
+    is_condition: bool  # only its truth matters
 
 
 class SuiteJob(Job, frozen=True, kw_only=True):
@@ -173,6 +186,7 @@ class SuiteJob(Job, frozen=True, kw_only=True):
     new_constants: bool = False  # let Hypothesis draw on the edited files' constants too
     swaps: tuple[Swap, ...] = ()
     sources: dict[str, SourceFile] = {}  # those of the swaps, unedited
+    comparisons: list[Comparison] = []  # that the swaps call for, by index
 
 
 class OneTestJob(Job, frozen=True, kw_only=True):
@@ -247,6 +261,7 @@ class Observed(Struct, omit_defaults=True):
     fixtures: list[str] = []  # those that outlive a test
     cost: float = 0  # seconds, with its examples replayed and those fixtures set up already
     writes: list[str] = []  # files that it changed, other than in its own temporary folder
+    spawns: bool = False  # it starts a process
     uses_port: bool = False  # one that it did not let the system choose
 
 
@@ -260,8 +275,9 @@ class Survey(Struct, kw_only=True):
     on_import: set[int] = set()  # hits on import, in collection and after the last test
     by_fixture: dict[str, set[int]] = {}
     startup_seconds: float = 0  # of CPU time, up to the first test
-    suite_seconds: float = 0  # from the first test to the last
     library_seconds: float = 0  # the part of that which went on importing libraries
+    suite_seconds: float = 0  # from the first test to the last
+    working_seconds: float = 0  # the part of that which was not spent asleep
     has_plugins: bool = False  # pytest imports some of the project before any conftest file
     imported: set[str] = set()  # source files
     source_was_used: bool = False  # as a script is: read as text, or named in a command

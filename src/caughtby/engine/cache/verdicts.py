@@ -1,8 +1,4 @@
-"""Keeps verdicts between runs.
-
-A stored verdict stands only while nothing at all has changed. After that, it only tells which test to try
-first, and that is as true at another path or on another machine.
-"""
+"""Keeps verdicts between runs. A stored one stands only while nothing at all has changed."""
 
 import os
 import threading
@@ -69,9 +65,6 @@ class Cache:
         tests = self._names if entry.reached_by is None else tuple(self._names[at] for at in entry.reached_by)
         return replace(entry.outcome, reached_by=tests, cached=True)
 
-    def last_catcher(self, mutant: Mutant) -> str:
-        return self._store.get(f"catcher:{mutant.id}", str) or ""
-
     def begin(self, tests: tuple[Case, ...]) -> bool:
         """After a survey. False if it found other tests, so that no stored verdict stands after all."""
         if self.conditions and self._names == tuple(test.id for test in tests):
@@ -86,7 +79,7 @@ class Cache:
         with self._lock:
             known = self.conditions
             assert known
-            new = {path: stamp_of(path) for path in list(reads) if path not in known.reads}
+            new = {path: stamp_of(path) for path in set(reads).difference(known.reads)}
             if new or not set(flaky).issubset(known.flaky):
                 self._save(replace(known, reads=known.reads | new, flaky=sorted({*known.flaky, *flaky})))
 
@@ -96,8 +89,6 @@ class Cache:
         positions = None if len(tests) == len(self._names) else [self._positions[name] for name in tests]
         entry = _Entry(self.conditions.id, _edits(mutant), replace(outcome, reached_by=()), positions)
         self._store.put(f"verdict:{self._key}:{mutant.id}", entry)
-        if outcome.failures:
-            self._store.put(f"catcher:{mutant.id}", outcome.failures[0].test)
 
     def _still_hold(self, stored: _Conditions) -> bool:
         is_same = bool(self._surroundings) and stored.fingerprint == self._fingerprint(stored.outputs)

@@ -18,7 +18,7 @@ Groups = list[list[Plan]]
 @dataclass(eq=False)
 class _Group:
     plans: list[Plan] = field(default_factory=list)
-    running: set[int] = field(default_factory=set)  # the statements that tests reach
+    running: set[int] = field(default_factory=set)  # the statements whose mutants do something
     edits: dict[str, list[Edit]] = field(default_factory=lambda: defaultdict(list))
     # For a row, these are sets of columns, with a bit for each.
     taken: int = 0  # by a mutant of this row
@@ -33,7 +33,7 @@ class _Group:
     def add(self, plan: Plan) -> None:
         self.plans.append(plan)
         self.edits[plan.mutant.edits[0].file.path].append(plan.mutant.edits[0])
-        if not plan.is_unreached:
+        if not plan.does_nothing:
             self.running.add(plan.probe)
 
 
@@ -60,7 +60,7 @@ class _Grid:
     def add_rider(self, plan: Plan) -> None:
         its_columns = sum(1 << at for at, column in enumerate(self.columns) if plan.probe in column.running)
         suitable = (row for row in self.rows if not row.taken & its_columns and row.has_room_for(plan))
-        if not (row := next(suitable, None)):
+        if not (row := min(suitable, key=lambda row: len(row.running), default=None)):
             self.rows.append(row := _Group())
         row.add(plan)
 

@@ -15,7 +15,8 @@ from caughtby.model.mutant import Edit, Mutant
 @dataclass(frozen=True)
 class Plan:
     mutant: Mutant
-    tests: tuple[int, ...]  # the places in the suite of those that run it, or use a fixture that does
+    reached_by: tuple[int, ...]  # the tests that run it, or use a fixture that does, by place in the suite
+    tests: tuple[int, ...]  # those of them in which it may make a difference
     on_import: bool = False  # it also runs outside any test, so every test may depend on it
     swap: Swap | None = None
     ran_in: Sequence[int] = ()  # the tests during which its statement ran
@@ -25,12 +26,16 @@ class Plan:
 
     @property
     def is_unreached(self) -> bool:
+        return not (self.reached_by or self.on_import)
+
+    @property
+    def does_nothing(self) -> bool:
         return not (self.tests or self.on_import)
 
 
 class Reach:
     def __init__(self, survey: Survey, probes: Mapping[str, ProbedFile]) -> None:
-        self._survey, self._probes = survey, probes
+        self._survey, self.probes = survey, probes
         self._direct: dict[int, list[int]] = defaultdict(list)
         self._users: dict[str, list[int]] = defaultdict(list)  # of each fixture
         for place, test in enumerate(survey.tests):
@@ -43,7 +48,7 @@ class Reach:
 
     def is_probed(self, path: str) -> bool:
         """Not if its bytecode was passed over, as when pytest rewrites the assertions of a plugin."""
-        probed = self._probes.get(path)
+        probed = self.probes.get(path)
         if not probed or not probed.code:
             return False
         return (
@@ -54,28 +59,31 @@ class Reach:
 
     def plan(self, mutant: Mutant) -> Plan:
         if not all(self.is_probed(edit.file.path) for edit in mutant.edits):
-            return Plan(mutant, (), on_import=True)
+            return Plan(mutant, (), (), on_import=True)
         return self._plan_patch(mutant) if mutant.named else self._plan_automatic(mutant)
 
     def _plan_patch(self, mutant: Mutant) -> Plan:
         probes = []
         for edit in mutant.edits:
-            probed = self._probes[edit.file.path]
+            probed = self.probes[edit.file.path]
             entry = entry_of_patched_function(probed, edit)
             probes.append(entry.probe if entry else probed.first)  # it may have changed anything in its file
-        return Plan(mutant, self._reaching(*probes), not self._survey.on_import.isdisjoint(probes))
+        tests = self._reaching(*probes)
+        return Plan(mutant, tests, tests, not self._survey.on_import.isdisjoint(probes))
 
     def _plan_automatic(self, mutant: Mutant) -> Plan:
         [edit] = mutant.edits
-        probed = self._probes[edit.file.path]
+        probed = self.probes[edit.file.path]
         swap, statement = swap_for(probed, edit) or (None, probed.enclosing(edit.start, edit.end))
         probe, around = (statement.probe, statement.ancestry()) if statement else (probed.first, [])
         probes = [probe]
         if swap and statement and (probe in self._direct or probe in self._survey.on_import):
             probes += _makers_of(statement)
+        tests = self._reaching(*probes)
         return Plan(
             mutant,
-            self._reaching(*probes),
+            tests,
+            tests,
             not self._survey.on_import.isdisjoint(probes),
             swap,
             self._direct.get(probe, ()),

@@ -9,17 +9,23 @@ from typing import Any
 from caughtby.engine.processes.worker import Setup, Worker
 
 Task = Callable[[Worker], object]
+_MOST_JOBS_PER_CORE = 4
 
 
 class Scheduler:
     def __init__(self, setup: Setup, jobs: int) -> None:
-        self._pool = setup.pool
+        self._setup, self._pool = setup, setup.pool
         self.workers = [Worker(setup) for _ in range(jobs)]
-        self._threads = ThreadPoolExecutor(jobs + 1)
+        self._threads = ThreadPoolExecutor(_MOST_JOBS_PER_CORE * jobs + 1)
         self.in_background = self._threads.submit
         self._waiting = deque[Task]()
         self._unfinished = 0
         self._changed = threading.Condition()
+
+    def fill_idle_time(self, working: float, asleep: float) -> None:
+        """Adds workers if the tests leave the cores idle. Each figure is in seconds for one run of the suite."""
+        wanted = int(len(self.workers) * min((working + asleep) / working, _MOST_JOBS_PER_CORE))
+        self.workers += (Worker(self._setup) for _ in range(wanted - len(self.workers)))
 
     def add(self, task: Task) -> None:
         """It goes first, as it follows up on work that was begun."""

@@ -90,8 +90,8 @@ class Worker:
         self._hide_secrets(report.failures)
         if report.trouble:
             raise RouteFailed(report.trouble)
-        if report.end and report.end.diverged and job.replay:
-            return self.run(route, replace(job, replay=False), purpose, view, on_tried)
+        if report.end and report.end.diverged and job.replay != "none":
+            return self.run(route, replace(job, replay="none"), purpose, view, on_tried)
         setup.reads.update(report.end.reads if report.end else ())
         return report
 

@@ -30,6 +30,7 @@ class Context:
         self.names = tuple(self.tests)
         self.names_of = cache(lambda places: tuple(self.names[place] for place in places))
         self.generated = {place for place, test in enumerate(survey.tests) if test.case.generated}
+        self.spawning = {place for place, test in enumerate(survey.tests) if test.spawns}
         self._costs = [test.cost for test in survey.tests]
         self.spent = defaultdict[str, float](float)  # seconds, by mutant
         extra = settings.memory << 20

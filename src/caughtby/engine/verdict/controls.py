@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 
 from caughtby.engine.diagnosis import first_failure
 from caughtby.engine.log import Log
-from caughtby.engine.messages import Limits, OneTestJob, Report, Route, SuiteJob
+from caughtby.engine.messages import Limits, OneTestJob, Replay, Report, Route, SuiteJob
 from caughtby.engine.processes.worker import RouteFailed, Worker
 
 
@@ -23,11 +23,11 @@ class Controls:
         self._results: dict[Hashable, str] = {}  # what went wrong; empty if nothing did
         self._locks: dict[Hashable, threading.Lock] = {}
 
-    def require_whole_suite(self, worker: Worker, route: Route, *, replay: bool = False) -> None:
+    def require_whole_suite(self, worker: Worker, route: Route, *, replay: Replay = "none") -> None:
         if problem := self._once((route, replay), lambda: self._whole_suite(worker, route, replay=replay)):
             raise UnfaithfulRoute(problem)
 
-    def is_known_to_fail(self, route: Route, *, replay: bool = False) -> bool:
+    def is_known_to_fail(self, route: Route, *, replay: Replay = "none") -> bool:
         return bool(self._results.get((route, replay)))
 
     def look_for_flakiness(self, worker: Worker, route: Route, tests: set[str]) -> None:
@@ -35,7 +35,7 @@ class Controls:
         if new := {test for test in tests if ("flakiness", test) not in self._results}:
             self._results |= dict.fromkeys((("flakiness", test) for test in new), "")
             for _ in range(2):
-                self._whole_suite(worker, route, replay=False)
+                self._whole_suite(worker, route, replay="none")
 
     def passes_alone(self, worker: Worker, route: Route, job: OneTestJob) -> bool:
         test = job.test
@@ -55,7 +55,7 @@ class Controls:
 
         return not self._once((route, test), run)
 
-    def _whole_suite(self, worker: Worker, route: Route, *, replay: bool) -> str:
+    def _whole_suite(self, worker: Worker, route: Route, *, replay: Replay) -> str:
         """The suite has passed before, so a test that fails is flaky, unless it always does on this route."""
 
         def run() -> Report:

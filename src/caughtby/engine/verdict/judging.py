@@ -15,6 +15,7 @@ from caughtby.engine.processes.worker import RouteFailed, Worker
 from caughtby.engine.verdict import rules
 from caughtby.engine.verdict.context import Context
 from caughtby.engine.verdict.controls import UnfaithfulRoute
+from caughtby.engine.verdict.narrowing import Narrowing
 from caughtby.engine.verdict.own_run import OwnRun
 from caughtby.engine.verdict.shared_runs import SharedRuns
 from caughtby.engine.verdict.trials import Trials
@@ -44,8 +45,10 @@ class Judging:
         def show(stage: str, undecided: Sequence[object]) -> None:
             progress(stage, len(self.outcomes) - before + len(undecided), len(mutants))
 
+        plans = [self._reach.plan(m) if self._reach else Plan(m, (), (), on_import=True) for m in mutants]
+        plans = self._narrow(plans, partial(show, "Running mutants", ()))
         self._scheduler.run(
-            self._first_tasks(mutants), partial(show, "Running mutants", self._likely_survivors)
+            self._first_tasks(plans), partial(show, "Running mutants", self._likely_survivors)
         )
         shared = SharedRuns(self._context, self._scheduler.add, self._survived, self.needs_own_run)
         self._scheduler.run(shared.tasks(self._likely_survivors), partial(show, "Confirming survivors", ()))
@@ -59,13 +62,20 @@ class Judging:
     def needs_own_run(self, plan: Plan, reason: str, seen: Failed | None = None) -> None:
         self._scheduler.add(partial(self._own_run, plan, reason, seen))
 
-    def _first_tasks(self, mutants: Sequence[Mutant]) -> list[Task]:
+    def _narrow(self, plans: list[Plan], show_progress: Callable[[], None]) -> list[Plan]:
+        if not self._reach:
+            return plans
+        narrowing = Narrowing(self._context, self._reach.probes)
+        to_try = [plan for plan in plans if plan.tests and not self._reason_for_own_run(plan)]
+        self._scheduler.run(narrowing.tasks(to_try, len(self._scheduler.workers)), show_progress)
+        return [narrowing.narrowed.get(plan.mutant.id, plan) for plan in plans]
+
+    def _first_tasks(self, plans: Sequence[Plan]) -> list[Task]:
         own_runs, to_try = list[Task](), []
-        for mutant in mutants:
-            plan = self._reach.plan(mutant) if self._reach else Plan(mutant, (), on_import=True)
+        for plan in plans:
             if reason := self._reason_for_own_run(plan):
                 own_runs.append(partial(self._own_run, plan, reason, None))
-            elif plan.is_unreached:
+            elif plan.does_nothing:
                 self.passed(plan, in_order=False)
             else:
                 to_try.append(plan)
@@ -76,7 +86,7 @@ class Judging:
             return "every failing test is wanted" if self._context.matrix else "it is a patch"
         if not self._reach or Route.IMPORT not in self._context.exact_routes:
             return "every mutant does in this run"
-        if plan.is_unreached or (plan.swap and plan.tests):
+        if plan.does_nothing or (plan.swap and plan.tests):
             return ""
         return "it acts on import" if plan.on_import else "its code cannot be swapped in"
 
@@ -104,13 +114,13 @@ class Judging:
             context.spent[plan.mutant.id] += time.monotonic() - started
             self._decide(plan, failures, route.value)
             return
-        reached_by = context.names_of(plan.tests)
+        reached_by = context.names_of(plan.reached_by)
         self.outcomes[plan.mutant.id] = Outcome(Verdict.UNDECIDED, detail=reason, reached_by=reached_by)
 
     def _decide(self, plan: Plan, failures: list[Failed], route: str) -> None:
         mutant, context = plan.mutant, self._context
         outcome = rules.outcome_of(failures, is_named=mutant.named, is_unreached=plan.is_unreached)
-        reached_by = context.names if plan.on_import else context.names_of(plan.tests)
+        reached_by = context.names if plan.on_import else context.names_of(plan.reached_by)
         outcome = replace(
             outcome, route=route, reached_by=reached_by, seconds=context.spent.pop(mutant.id, 0)
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from caughtby.engine.messages import Failed, Report, Route, SuiteJob
+from caughtby.engine.messages import Failed, Replay, Report, Route, SuiteJob
 from caughtby.engine.plan.reach import Plan
 from caughtby.engine.processes.worker import RouteFailed, Worker
 from caughtby.engine.verdict import rules
@@ -22,15 +22,16 @@ class OwnRun:
         self._failed_before = {seen.test} if seen and (seen.fatal or seen.repeated) else set()
         self._wavering: set[str] = set()  # tests that passed and failed on this mutant
         # What runs on import can change what strategies draw in too many ways to follow.
-        can_replay = context.matrix and route is not Route.SPAWN and not plan.on_import
-        self._replay = can_replay and not context.controls.is_known_to_fail(route, replay=True)
+        self._replay: Replay = "all" if context.matrix and not plan.on_import else "self-contained"
+        if route is Route.SPAWN or context.controls.is_known_to_fail(route, replay=self._replay):
+            self._replay = "none"
 
     def failures(self) -> list[Failed]:
         """Those that owe nothing to chance or to the route. Raises RouteFailed."""
         controls = self._controls
         failures = self._run()
-        if not failures and self._replay:  # a miss rests on examples that were really drawn
-            self._replay = False
+        if not failures and self._replay == "all":  # a miss rests on the examples that would really be drawn
+            self._replay = "self-contained"
             failures = self._run()
         if not failures:
             if test := controls.failed_in_order.get(self._plan.mutant.id):
@@ -39,9 +40,9 @@ class OwnRun:
         try:
             controls.require_whole_suite(self._worker, self._route, replay=self._replay)
         except RouteFailed:
-            if not self._replay:
+            if self._replay == "none":
                 raise
-            self._replay = False
+            self._replay = "none"
             return self.failures()
         unsure = rules.may_be_chance(failures, self._failed_before, controls.doubted)
         if wavering := self._passing_another_time(unsure, failures):

@@ -29,6 +29,14 @@ def may_be_chance(
     }
 
 
+def tests_that_matter(
+    reaching: Sequence[int], watched: Collection[int], differs: Collection[int], spawning: Set[int]
+) -> tuple[int, ...]:
+    """A test does not if the mutant's statement was watched in it, in its only process, and nothing differed."""
+    harmless = set(watched).difference(differs, spawning)
+    return tuple(test for test in reaching if test not in harmless)
+
+
 def tests_to_run(selection: Selection, reaching: Sequence[int], test_count: int) -> Sequence[int]:
     if selection.only >= 0:
         return [selection.only]

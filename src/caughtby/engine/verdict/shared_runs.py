@@ -39,7 +39,7 @@ class SharedRuns:
         """With each plan comes whether it has already passed the suite in order, on its own."""
         context, plans, riders = self._context, list[Plan](), list[Plan]()
         for plan, in_order in sorted(survivors, key=lambda pair: (pair[0].probe, pair[0].mutant.id)):
-            (riders if in_order or plan.is_unreached else plans).append(plan)
+            (riders if in_order or plan.does_nothing else plans).append(plan)
         column_seconds = context.seconds(range(len(context.names))) + _FORK_SECONDS
         row_cost = max((context.startup_seconds + context.suite_seconds) / column_seconds, 1)
         rows, columns = deal_into_groups(plans, riders, row_cost)
@@ -54,7 +54,7 @@ class SharedRuns:
 
     def _run(self, route: Route, group: list[Plan], worker: Worker) -> None:
         for plan in group:
-            if plan.function in self._handing_on and not plan.is_unreached:
+            if plan.function in self._handing_on and not plan.does_nothing:
                 self._give_up(plan, "another mutant of its function failed a shared run")
         if not (group := [plan for plan in group if plan.mutant.id in self._runs_left]):
             return
@@ -82,7 +82,7 @@ class SharedRuns:
             limits=self._context.patient,
             edits=combine(group),
             tolerate=tuple(self._context.controls.flaky),
-            replay=bool(swapped),
+            replay="all" if swapped else "self-contained",
             stop_at_first=True,
             swaps=tuple(plan.swap for plan in swapped if plan.swap),
             sources=sources_of(swapped),
@@ -90,10 +90,10 @@ class SharedRuns:
 
     def _narrow_down(self, route: Route, group: list[Plan], report: Report) -> None:
         self._context.log.detail(f"with {len(group)} mutants at once ({route}), {first_failure(report)}")
-        running = [plan for plan in group if not plan.is_unreached]
+        running = [plan for plan in group if not plan.does_nothing]
         if len(group) > 1:
             # A mutant that runs may have led the tests to one that did not.
-            riders = [plan for plan in group if plan.is_unreached]
+            riders = [plan for plan in group if plan.does_nothing]
             for part in (running, riders) if running and riders else (group[::2], group[1::2]):
                 self._add_task(partial(self._run, route, part))
             return

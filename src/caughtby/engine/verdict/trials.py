@@ -106,7 +106,7 @@ class Trials:
             limits=context.patient,
             fork_limits=context.brisk,
             tolerate=tuple(self._controls.flaky | self._controls.unfit_for_forks),
-            replay=True,
+            replay="all",
             sources=sources_of(plan for plan, _ in waiting.values()),
             trials=_trials(waiting.values()),
         )
@@ -165,7 +165,7 @@ class Trials:
         job = OneTestJob(
             limits=self._context.brisk,
             edits=files_of(plan.mutant.edits),
-            replay=is_swap,
+            replay="all" if is_swap else "self-contained",
             test=failed.test,
             file=self._context.tests[failed.test].case.path,
             swaps=(plan.swap,) if plan.swap and is_swap else (),

@@ -39,6 +39,23 @@ def fingerprint(strategies: object, tree: str) -> tuple[bytes, list[object]]:
     return digest.digest(), held
 
 
+def is_self_contained(held: list[object]) -> bool:
+    """Whether strategies hold no code but Hypothesis's own, and functions that use only their arguments."""
+    for value in held:
+        if isinstance(value, types.FunctionType):
+            if value.__code__.co_names and not value.__globals__.get("__name__", "").startswith(
+                "hypothesis."
+            ):
+                return False
+        elif isinstance(value, types.BuiltinFunctionType) and value.__module__ not in (
+            None,
+            "builtins",
+            "math",
+        ):
+            return False
+    return True
+
+
 def _split(value: Any, tree: str) -> tuple[object, list[Any]]:
     kind = type(value)
     if kind in (list, tuple, set, frozenset):

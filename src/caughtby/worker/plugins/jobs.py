@@ -69,6 +69,8 @@ class WholeSuite:
         self._outside = OutsideUse(session.site)
         self._failures: list[Failed] = []
         session.after_test = self._after_test
+        if session.live and job.comparisons:
+            session.live.compare(job.comparisons)
         if job.new_constants:
             session.properties.seeding.draw_on(job.edits)
 

@@ -6,13 +6,14 @@ import marshal
 import os
 import types
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from weakref import WeakSet
 
-from caughtby.engine.messages import HITS, Site, Swap
+from caughtby.engine.messages import COMPARER, HITS, Comparison, Site, Swap
 from caughtby.model.mutant import SourceFile
 from caughtby.worker.plugins.recompile import recompile
+from caughtby.worker.tracing.values import Comparer
 
 
 class LiveFunctions:
@@ -49,6 +50,9 @@ class LiveFunctions:
             for swap in edits:
                 for function in live[swap.functions[0]] if swap.defaults else ():
                     _change_defaults(function, marshal.loads(swap.defaults))
+
+    def compare(self, comparisons: Sequence[Comparison]) -> None:
+        setattr(builtins, COMPARER, Comparer(comparisons, self._hits))
 
     def take_hits(self) -> list[int]:
         """The probes of the swapped statements that have run since the last call."""

@@ -7,10 +7,10 @@ from functools import wraps
 from time import perf_counter
 from typing import Any
 
-from caughtby.engine.messages import Examples, Site
+from caughtby.engine.messages import Examples, Replay, Site
 from caughtby.worker.compat import hypothesis as compat
 from caughtby.worker.compat.hypothesis import Given
-from caughtby.worker.compat.hypothesis_strategies import fingerprint
+from caughtby.worker.compat.hypothesis_strategies import fingerprint, is_self_contained
 from caughtby.worker.plugins import examples
 from caughtby.worker.plugins.seeding import Seeding, when_hypothesis_is_imported
 
@@ -23,7 +23,8 @@ class Properties:
         self.seeding = Seeding(site)
         self.recordings: dict[str, Examples] = {}
         self.source_ran: Callable[[], bool] | None = None  # set it to record
-        self.is_replaying = self.is_brief = self.diverged = False
+        self.replay: Replay = "none"
+        self.is_brief = self.diverged = False
         self.mismatches: list[str] = []
         self._registered: list[object] = []  # any strategy may turn to these to draw a type
         self._drawn: dict[object, list[examples.Example]] = {}
@@ -68,9 +69,9 @@ class Properties:
         if self.source_ran:
             return self._record(given, self.source_ran)
         recording = self.recordings.get(self._test)
-        if self.is_replaying and recording and not self.seeding.has_new_constants():
+        if self.replay != "none" and recording and not self.seeding.has_new_constants():
             digest, held = self._fingerprint(given)
-            if digest == recording[0]:
+            if digest == recording[0] and (self.replay == "all" or is_self_contained(held)):
                 chosen = recording[1][:FEW_EXAMPLES] if self.is_brief else recording[1]
                 return self._replay(given, chosen, digest, held)
         return examples.run_some(given, FEW_EXAMPLES) if self.is_brief else given.draw_and_run()

@@ -54,7 +54,7 @@ class Session:
     def take(self, job: Job) -> None:
         self.job, self._has_job = job, True
         self.journal = Journal(self.site.journal)
-        self.properties.recordings, self.properties.is_replaying = self.suite.examples, job.replay
+        self.properties.recordings, self.properties.replay = self.suite.examples, job.replay
 
     def run(self, *plugins: object, args: tuple[str, ...] = ()) -> NoReturn:
         quiet = ["-W", "ignore::pytest.PytestAssertRewriteWarning"]  # plugins may have been imported ahead

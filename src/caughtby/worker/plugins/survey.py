@@ -5,6 +5,7 @@ import sys
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from importlib.machinery import ModuleSpec
+from os import times
 from time import perf_counter, process_time  # as they are now, before a test can freeze time
 from typing import Any
 
@@ -58,9 +59,10 @@ class Surveyor:
         self._early_patterns = compiled_patterns()
         self._note_outside_tests()
         self._begin_test()
-        began = perf_counter()
+        began, worked = perf_counter(), _cpu_seconds()
         result = yield
         self._survey.suite_seconds = perf_counter() - began
+        self._survey.working_seconds = _cpu_seconds() - worked
         return result
 
     @pytest.hookimpl(wrapper=True)
@@ -98,7 +100,7 @@ class Surveyor:
             self._reads |= use.reads
             observed = Observed(self._case(name, item, seconds), sorted(self._hits.take()), fixtures)
             observed.writes, observed.uses_port = sorted(use.writes), use.port
-            observed.cost = cost
+            observed.cost, observed.spawns = cost, use.spawns
             self._survey.tests.append(observed)
         self._begin_test()
 
@@ -150,6 +152,14 @@ def _line_of(item: pytest.Item) -> int:
     if isinstance(item, pytest.Function):
         return getattr(getattr(inspect.unwrap(item.function), "__code__", None), "co_firstlineno", 0)
     return (item.location[1] or 0) + 1
+
+
+def _cpu_seconds() -> float:
+    """With those of finished subprocesses, and on Linux the time spent queueing for a core."""
+    seconds = sum(times()[:4])
+    with suppress(OSError, IndexError), open("/proc/self/schedstat", "rb") as counters:
+        seconds += int(counters.read().split()[1]) / 1e9
+    return seconds
 
 
 def _peak_memory() -> int:

@@ -11,7 +11,7 @@ from typing import Any
 from caughtby.engine.messages import Site
 from caughtby.project.layout import is_installed
 from caughtby.worker.plugins.failures import printable
-from caughtby.worker.tracing.events import FILE_CHANGES, changed_paths
+from caughtby.worker.tracing.events import FILE_CHANGES, SPAWNS, changed_paths
 
 _NOTED = frozenset({"os.listdir", "os.scandir", *FILE_CHANGES})
 _SYSTEM = ("/dev/", "/proc/", "/sys/", os.path.dirname(os.__file__) + os.sep)
@@ -25,6 +25,7 @@ class Use:
     reads: set[str] = field(default_factory=set)  # outside the repository and the libraries
     writes: set[str] = field(default_factory=set)  # anywhere but in pytest's temporary folders
     port: bool = False
+    spawns: bool = False
 
 
 class OutsideUse:
@@ -36,7 +37,7 @@ class OutsideUse:
         self.escapes: list[str] = []
         self.source_was_used = False  # it was opened, or named in a command
         self._sources = set(site.sources)
-        noted = _NOTED | _SOCKETS | {"subprocess.Popen"} | ({"exec"} if site.is_moved else set())
+        noted = _NOTED | _SOCKETS | {*SPAWNS} | ({"exec"} if site.is_moved else set())
 
         # It calls nothing that a test could have replaced, and keeps no socket or file alive.
         def note(event: str, args: tuple[Any, ...]) -> None:
@@ -90,6 +91,7 @@ class OutsideUse:
         def absolute(path: Any) -> str:
             return printable(os.path.normpath(os.path.join(folder, os.fsdecode(path))))
 
+        use.spawns |= event in SPAWNS
         if changed := changed_paths(event, args):
             is_within_open_folder = event in ("os.remove", "os.rmdir") and args[-1] not in (None, -1)
             is_no_file = event == "sqlite3.connect" and os.fsdecode(args[0]).startswith(("file:", ":"))
@@ -101,7 +103,7 @@ class OutsideUse:
         elif event in _NOTED:
             use.reads.add(path := absolute(args[0]))
             self.source_was_used |= self._site.relative(path) in self._sources
-        elif event not in _SOCKETS:
+        elif event in ("exec", "subprocess.Popen"):
             self.source_was_used |= event != "exec" and any(
                 name in str(args[1]) for name in self._site.project_names
             )
