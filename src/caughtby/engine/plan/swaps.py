@@ -83,7 +83,9 @@ def _new_defaults(probed: ProbedFile, unit: Statement, edit: Edit) -> dict[int |
         return None
     try:
         with compiling("error"):  # a SyntaxWarning can fail an import
-            return _changed_defaults(unit.node, parse_function(edited, first_line(unit.node)))
+            mutated = parse_function(edited, first_line(unit.node))
+            compile(ast.Module([mutated], []), probed.file.path, "exec", dont_inherit=True)
+        return _changed_defaults(unit.node, mutated)
     except (SyntaxError, ValueError, Warning, RecursionError):
         return None
 

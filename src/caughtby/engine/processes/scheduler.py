@@ -23,9 +23,11 @@ class Scheduler:
         self._changed = threading.Condition()
 
     def fill_idle_time(self, working: float, asleep: float) -> None:
-        """Adds workers if the tests leave the cores idle. Each figure is in seconds for one run of the suite."""
+        """Adds workers if the tests leave the cores idle. The figures are seconds of one run of them."""
         wanted = int(len(self.workers) * min((working + asleep) / working, _MOST_JOBS_PER_CORE))
-        self.workers += (Worker(self._setup) for _ in range(wanted - len(self.workers)))
+        if wanted > len(self.workers):
+            self._setup.log.detail(f"{wanted} jobs at once, as the tests leave the cores idle")
+            self.workers += [Worker(self._setup) for _ in range(wanted - len(self.workers))]
 
     def add(self, task: Task) -> None:
         """It goes first, as it follows up on work that was begun."""

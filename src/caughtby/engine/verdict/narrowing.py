@@ -21,8 +21,8 @@ from caughtby.engine.processes.worker import RouteFailed, Worker
 from caughtby.engine.verdict import rules
 from caughtby.engine.verdict.context import Context, sources_of
 
-_WORTH_WATCHING = 0.02  # seconds of the tests that reach a mutant
-_WORTH_A_RUN = 15  # those seconds for all watched mutants, in runs of the suite by each worker
+WORTH_WATCHING = 0.02  # seconds of the tests that reach a mutant
+WORTH_A_RUN = 15  # those seconds for all watched mutants, in runs of the suite by each worker
 
 _Watched = tuple[Expression, list[tuple[Plan, str]]]  # with each mutant comes its text of the expression
 
@@ -37,11 +37,11 @@ class Narrowing:
         places = defaultdict[tuple[str, Expression], list[tuple[Plan, str]]](list)
         for plan in plans:
             [edit], reach = plan.mutant.edits, context.seconds(plan.tests)
-            is_worth_it = reach > _WORTH_WATCHING and not plan.on_import and len(plan.tests) > 1
+            is_worth_it = reach > WORTH_WATCHING and not plan.on_import and len(plan.tests) > 1
             if is_worth_it and (found := expression_around(self._probes[edit.file.path], edit)):
                 places[edit.file.path, found[0]].append((plan, found[1]))
                 seconds += reach
-        if seconds < _WORTH_A_RUN * workers * context.seconds(range(len(context.names))):
+        if seconds < WORTH_A_RUN * workers * context.seconds(range(len(context.names))):
             return []
         watched = [(expression, mutants) for (_, expression), mutants in places.items()]
         return [partial(self._run, watched[part::workers]) for part in range(min(workers, len(watched)))]

@@ -32,7 +32,7 @@ def may_be_chance(
 def tests_that_matter(
     reaching: Sequence[int], watched: Collection[int], differs: Collection[int], spawning: Set[int]
 ) -> tuple[int, ...]:
-    """A test does not if the mutant's statement was watched in it, in its only process, and nothing differed."""
+    """A test does not if its only process was watched running the statement, and no value differed."""
     harmless = set(watched).difference(differs, spawning)
     return tuple(test for test in reaching if test not in harmless)
 
@@ -67,6 +67,13 @@ def step_after(
     if has_gaps or (selection.is_brief and not generated.isdisjoint(earlier)):
         return Selection(only=ending.at, is_brief=selection.is_brief)
     return "caught"
+
+
+def is_same_failure(failed: Failed, again: Sequence[Failed]) -> bool:
+    """By its test and its kind of error. The rest of a message can differ from one process to the next."""
+    return [(each.test, each.message.partition(":")[0]) for each in again] == [
+        (failed.test, failed.message.partition(":")[0])
+    ]
 
 
 def still_ran(expected: Collection[int], ran_in: Collection[int]) -> bool:

@@ -173,8 +173,9 @@ class Trials:
         )
         try:
             failures = worker.run(route, job, "second opinion").failures
-            agrees = [other.test for other in failures] == [failed.test]
-            agrees = agrees and self._controls.passes_alone(worker, route, job)
+            agrees = rules.is_same_failure(failed, failures) and self._controls.passes_alone(
+                worker, route, job
+            )
         except RouteFailed:
             agrees = False
         if agrees:

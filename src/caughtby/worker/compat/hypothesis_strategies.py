@@ -18,6 +18,8 @@ _DERIVED = re.compile(
     r"cached_|force_|validate_|_unwrapped$|_LazyStrategy__(representation|wrapped)|_OneOfStrategy__|label"
     r"|__condition$|_lock$"
 )
+_CALLABLE = types.FunctionType | types.BuiltinFunctionType | type
+_KEEP_NO_SETTINGS = ("hypothesis", "builtins", "math", "None")  # the last is for methods of built-in values
 _MADE_ON_DEMAND = ("__annotations__", "__annotations_cache__", "__annotate_func__", "__slotnames__")
 
 
@@ -40,20 +42,20 @@ def fingerprint(strategies: object, tree: str) -> tuple[bytes, list[object]]:
 
 
 def is_self_contained(held: list[object]) -> bool:
-    """Whether strategies hold no code but Hypothesis's own, and functions that use only their arguments."""
-    for value in held:
-        if isinstance(value, types.FunctionType):
-            if value.__code__.co_names and not value.__globals__.get("__name__", "").startswith(
-                "hypothesis."
-            ):
-                return False
-        elif isinstance(value, types.BuiltinFunctionType) and value.__module__ not in (
-            None,
-            "builtins",
-            "math",
-        ):
-            return False
-    return True
+    """Whether strategies call nothing but Hypothesis, Python's built-ins, and functions that name nothing."""
+    callables = (
+        value for value in held if isinstance(value, _CALLABLE) and not isinstance(value, enum.EnumType)
+    )
+    return all(
+        str(value.__module__).partition(".")[0] in _KEEP_NO_SETTINGS
+        or (isinstance(value, types.FunctionType) and not _names_in(value.__code__))
+        for value in callables
+    )
+
+
+def _names_in(code: types.CodeType) -> list[str]:
+    inner = (item for item in code.co_consts if isinstance(item, types.CodeType))
+    return [*code.co_names, *(name for item in inner for name in _names_in(item))]
 
 
 def _split(value: Any, tree: str) -> tuple[object, list[Any]]:
@@ -106,11 +108,7 @@ def _is_own(kind: type, tree: str) -> bool:
 
 def _globals(function: types.FunctionType) -> Iterator[object]:
     """The global values that a function names, and those that it names in a module or class."""
-    codes, names = [function.__code__], list[str]()
-    while codes:
-        code = codes.pop()
-        names += code.co_names
-        codes += (inner for inner in code.co_consts if isinstance(inner, types.CodeType))
+    names = _names_in(function.__code__)
     holders, visited = [function.__globals__], set()
     while holders:
         holder = holders.pop()

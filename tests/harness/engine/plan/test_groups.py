@@ -6,10 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from caughtby.engine.messages import HITS
-from caughtby.engine.plan.bytecode import with_probes_at
-from caughtby.engine.plan.groups import combine, deal_into_groups, probe_numbers
-from caughtby.engine.plan.probes import ProbedFile
+from caughtby.engine.plan.groups import combine, deal_into_groups
 from caughtby.engine.plan.reach import Plan
 from caughtby.model.mutant import Edit, Mutant, SourceFile
 
@@ -25,7 +22,8 @@ def plan(statement, span=LEFT, text="33", *, runs=True, id=None):
     file, offset = FILES[statement // LINES], statement % LINES * WIDTH
     edit = Edit(file, offset + span[0], offset + span[1], text)
     mutant = Mutant(id=id or f"{statement} {span} {text}", edits=(edit,), operator="number")
-    return Plan(mutant, ("test",) if runs else (), probe=statement, offset=offset)
+    tests = (0,) if runs else ()
+    return Plan(mutant, tests, tests, probe=statement)
 
 
 @st.composite
@@ -39,98 +37,92 @@ def plans(draw):
     return [plan(*parts, runs=parts[0] not in unreached, id=str(id)) for id, parts in enumerate(chosen)]
 
 
-def check_deal(plans, groups):
-    assert {plan for group in groups for plan in group} == set(plans)
+def deal(plans, row_cost=1):
+    """Checks the rows and the columns, and gives them."""
+    riders = [plan for plan in plans if plan.is_unreached]
+    rows, columns = deal_into_groups([plan for plan in plans if plan.tests], riders, row_cost)
     for plan in plans:
-        own = [group for group in groups if plan in group]
-        others = [[other.probe for other in group if other.tests and other is not plan] for group in own]
-        if plan.is_unreached:
-            assert len(own) == 1
-        elif all(others):
-            first, second = others
+        [row], own_columns = ([group for group in groups if plan in group] for groups in (rows, columns))
+        assert len(own_columns) == (plan not in riders and len(row) > 1)
+        for column in own_columns:
+            first, second = ([other.probe for other in group if other is not plan] for group in (row, column))
             assert set(first).isdisjoint(second)
             assert plan.probe not in first + second
-    for group in groups:
+    for group in rows + columns:
         for a, b in combinations((plan.mutant.edits[0] for plan in group), 2):
             assert a.file != b.file or a.end < b.start or b.end < a.start
+    return rows, columns
 
 
 def check_files(group):
-    files, probes = combine(group)
-    numbers, texts = probe_numbers(group), {}
+    texts = {}
     for [edit] in sorted((plan.mutant.edits for plan in group), key=lambda edits: -edits[0].start):
         text = texts.get(edit.file, TEXT)
         texts[edit.file] = text[: edit.start] + edit.text + text[edit.end :]
-    assert files == {file.path: file.encode(text) for file, text in texts.items()}
-    expected = {}
-    for file, text in texts.items():
-        statements = ProbedFile(SourceFile(file.path, text), 0, "").statements
-        for plan in group:
-            if plan.mutant.edits[0].file == file:
-                start = statements[plan.probe % LINES].start
-                expected.setdefault(file.path, {})[start] = numbers[plan.mutant.id]
-    assert probes == expected
+    assert combine(group) == {file.path: file.encode(text) for file, text in texts.items()}
 
 
-@settings(max_examples=60)
-@given(plans())
-def test_no_mutant_can_be_hidden_by_one_other_statement(plans):
-    check_deal(plans, deal_into_groups(plans))
+@given(plans(), st.sampled_from([1, 3]))
+def test_no_mutant_can_be_hidden_by_one_other_statement(plans, row_cost):
+    deal(plans, row_cost)
 
 
 @settings(max_examples=20)
 @given(plans())
-def test_a_group_gets_all_its_edits_and_a_probe_at_each_statement_that_runs(plans):
-    for group in deal_into_groups(plans)[:6]:
+def test_a_group_gets_all_its_edits(plans):
+    for group in deal(plans)[0]:
         check_files(group)
 
 
-@pytest.mark.parametrize(("each", "most"), [(1, 24), (2, 48), (3, 72)])
+@pytest.mark.parametrize(("each", "most"), [(1, 13), (2, 26), (3, 39)])
 def test_many_mutants_share_runs(each, most):
     plans = [plan(statement, text=str(text)) for statement in range(2 * LINES) for text in range(each)]
-    groups = deal_into_groups(plans)
-    check_deal(plans, groups)
-    assert len(groups) <= most
+    assert sum(map(len, deal(plans))) <= most
+
+
+def test_rows_that_cost_more_are_fewer():
+    assert list(map(len, deal(list(map(plan, range(36))), row_cost=4))) == [3, 12]
 
 
 def test_two_mutants_of_one_statement_never_join_both_groups_of_a_third():
-    plans = [plan(statement, text=str(text)) for statement in range(40) for text in range(1 + statement % 4)]
-    check_deal(plans, deal_into_groups(plans))
+    deal([plan(statement, text=str(text)) for statement in range(40) for text in range(1 + statement % 4)])
 
 
 def test_one_statement_with_many_mutants_does_not_stop_the_others_from_sharing():
     plans = [*map(plan, range(39)), *(plan(39, text=str(text)) for text in range(12))]
-    groups = deal_into_groups(plans)
-    check_deal(plans, groups)
-    assert len(groups) < 0.75 * len(plans)
+    assert sum(map(len, deal(plans))) < 0.75 * len(plans)
 
 
-@pytest.mark.parametrize("count", [0, 1, 2, 6])
+@pytest.mark.parametrize("count", [0, 1, 2])
 def test_a_few_mutants_get_one_run_each(count):
     plans = [plan(statement) for statement in range(count)]
-    assert deal_into_groups(plans) == [[plan] for plan in plans]
+    assert deal(plans) == ([[plan] for plan in plans], [])
 
 
 def test_running_mutants_whose_edits_overlap_never_meet():
-    plans = [plan(statement) for statement in range(2 * LINES)]
-    plans[0] = plan(0, (0, 3 * WIDTH))
-    check_deal(plans, deal_into_groups(plans))
+    deal([plan(0, (0, 3 * WIDTH)), *map(plan, range(1, 2 * LINES))])
 
 
 @pytest.mark.parametrize(
     ("statement", "span", "fits"),
     [
-        (0, (14, 15), True),
-        (0, (10, 11), True),
+        (1, (14, 15), True),
+        (1, (10, 11), True),
         (LINES, LEFT, True),
-        (0, (13, 14), False),
-        (0, (11, 12), False),
-        (0, VALUE, False),
+        (1, (13, 14), False),
+        (1, (11, 12), False),
+        (1, VALUE, False),
     ],
 )
 def test_an_unreached_mutant_rides_along_unless_the_edits_touch(statement, span, fits):
-    running, rider = plan(0), plan(statement, span, runs=False)
-    assert deal_into_groups([rider, running]) == ([[running, rider]] if fits else [[running], [rider]])
+    first, rider = plan(1, runs=False), plan(statement, span, runs=False, id="rider")
+    assert deal([first, rider]) == ([[first, rider]] if fits else [[first], [rider]], [])
+
+
+def test_a_rider_keeps_out_of_the_row_of_a_mutant_that_meets_its_statement_in_a_column():
+    first, second, rider = plan(0), plan(1), plan(1, RIGHT)
+    rows, columns = deal_into_groups([first, second], [rider], 1)
+    assert (rows, columns) == ([[first], [second], [rider]], [])
 
 
 def test_edits_in_any_order_and_in_several_files_are_combined():
@@ -144,22 +136,3 @@ def test_edits_in_any_order_and_in_several_files_are_combined():
             plan(3),
         ]
     )
-
-
-def test_each_statement_has_one_number():
-    group = [plan(0, id="a"), plan(1, runs=False, id="b"), plan(1, runs=False, id="c")]
-    assert probe_numbers(group) == {"a": 0, "b": 1, "c": 1}
-
-
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "latin-1"])
-def test_the_worker_finds_each_probe_in_the_bytes_that_it_is_given(newline, encoding):
-    text = "# coding: latin-1\n" * (encoding == "latin-1") + "a = 'é' * 1\nb = 'ü'; c = 2\n"
-    file, group = SourceFile("a.py", text, encoding, newline), []
-    for statement, old in [("a =", "* 1"), ("c =", "= 2")]:
-        end = text.index(old) + len(old)
-        mutant = Mutant(id=old, edits=(Edit(file, end - 1, end, "(\n3)"),))
-        group.append(Plan(mutant, ("test",), offset=text.index(statement)))
-    files, probes = combine(group)
-    exec(with_probes_at(files["a.py"], "a.py", probes["a.py"], ""), names := {HITS: {}})
-    assert (names["a"], names["c"], names[HITS]) == ("ééé", 3, {0: 1, 1: 1})

@@ -60,8 +60,8 @@ def test_probes_change_nothing_and_mark_the_statements_that_ran(programs, marks,
     assert {statement.node.lineno for statement in inside if statement.probe in marks} == traced
 
 
-def probe(text, table="", only=None):
-    return ProbedFile(SourceFile("program.py", text), 0, table, only)
+def probe(text, table=""):
+    return ProbedFile(SourceFile("program.py", text), 0, table)
 
 
 def marked(probed, marks):
@@ -115,22 +115,6 @@ def test_a_class_body_shares_the_probe_of_its_class_but_its_functions_have_their
     marks.clear()
     assert (instance.g(), instance.f()) == (4, 5)
     assert marked(probed, marks) == ["4", "return 5"]
-
-
-@pytest.mark.parametrize(
-    ("numbers", "expected"),
-    [
-        ({}, set()),
-        ({"b = 2": 7, "c = 3": 8}, {7}),
-        ({"a = ": 0, "@": 1, "4": 2}, {0, 1, 2}),
-        ({"= 2": 7, "def": 8}, set()),
-    ],
-)
-def test_with_only_just_the_statements_at_those_offsets_mark_and_with_those_numbers(marks, numbers, expected):
-    text = "a = 'é'; b = 2\n@staticmethod\ndef f():\n    c = 3\n(lambda: 4)()\n"
-    marks.clear()
-    load(probe(text, only={text.index(start): number for start, number in numbers.items()}).code)
-    assert marks.keys() == expected
 
 
 @pytest.mark.parametrize("has_table", [True, False])

@@ -2,9 +2,9 @@
 
 import pytest
 
-from caughtby.engine.messages import Failed, Observed, Tried
+from caughtby.engine.messages import Ending, Failed, Selection
 from caughtby.engine.verdict import rules
-from caughtby.model.outcome import Case, Failure, Outcome, Verdict
+from caughtby.model.outcome import Failure, Outcome, Verdict
 
 ASSERTED = Failed("test_a", "assertion", "1 != 2")
 HUNG = Failed("test_b", "timeout", "too long")
@@ -61,44 +61,85 @@ def test_a_failure_may_be_chance_until_it_recurs_or_while_its_test_is_doubted(
     assert rules.may_be_chance(failures, failed_before, doubted) == needs_a_run
 
 
+def test_a_test_matters_unless_it_was_watched_in_its_only_process_and_nothing_differed():
+    assert rules.tests_that_matter(range(5), watched=[1, 2, 3, 4, 9], differs=[2], spawning={3}) == (0, 2, 3)
+
+
 @pytest.mark.parametrize(
-    ("repeated", "fatal", "doubted", "sharing_files", "can"),
+    ("selection", "tests"),
     [
-        (True, False, ["first"], {"other"}, True),
-        (False, False, [], set(), False),
-        (True, True, [], set(), False),
-        (True, False, ["t"], set(), False),
-        (True, False, [], {"t"}, False),
-        (True, False, [], {"first"}, False),
+        (Selection(), [1, 3, 4]),
+        (Selection(most=2), [1, 3]),
+        (Selection(span="between"), [1, 2, 3, 4]),
+        (Selection(span="between", most=2), [1, 2, 3]),
+        (Selection(span="rest"), [1, 2, 3, 4, 5, 6]),
+        (Selection(only=0), [0]),
+        (Selection(only=5), [5]),
     ],
 )
-def test_only_a_repeated_failure_that_a_fork_can_hold_is_confirmed_in_one(
-    repeated, fatal, doubted, sharing_files, can
-):
-    failed = Failed("t", "crash", "", repeated=repeated, fatal=fatal)
-    assert rules.can_be_confirmed_in_a_fork(failed, ["first", "t"], doubted, sharing_files) is can
+def test_which_tests_a_fork_runs(selection, tests):
+    assert list(rules.tests_to_run(selection, [1, 3, 4], 7)) == tests
+
+
+def fails(at, *, repeated=True, trouble=""):
+    return Ending(Failed("t", "assertion", "", repeated=repeated), at, trouble)
+
+
+PASSES, TROUBLE, BRIEF = Ending(), Ending(trouble="ours"), Selection(is_brief=True)
 
 
 @pytest.mark.parametrize(
-    ("control_failed", "counts"), [("", True), ("later", True), ("t", False), ("first", False)]
+    ("selection", "ending", "control", "step"),
+    [
+        (Selection(), PASSES, PASSES, "passed"),
+        (Selection(most=2, is_brief=True), PASSES, PASSES, Selection(most=2)),
+        (Selection(), TROUBLE, PASSES, "doubt"),
+        (Selection(), fails(1, trouble="ours"), PASSES, "doubt"),
+        (Selection(), fails(1, repeated=False), PASSES, "doubt"),
+        (Selection(), fails(1), TROUBLE, "doubt"),
+        (Selection(), fails(1), PASSES, "caught"),
+        (Selection(), fails(3), PASSES, "caught"),
+        (Selection(), fails(1), fails(2), "caught"),
+        (Selection(), fails(2), fails(2), "control failed"),
+        (Selection(), fails(2), fails(1), "control failed"),
+        (Selection(), fails(5), PASSES, Selection(only=5)),
+        (Selection(), fails(5), fails(5), Selection(span="between")),
+        (BRIEF, fails(5), fails(3), Selection(span="between", is_brief=True)),
+        (BRIEF, fails(2), PASSES, "caught"),
+        (BRIEF, fails(3), PASSES, Selection(only=3, is_brief=True)),
+        (Selection(span="between"), fails(5), PASSES, "caught"),
+        (Selection(span="between"), fails(5), fails(5), "control failed"),
+        (Selection(only=0), fails(0), PASSES, "caught"),
+        (Selection(only=0), PASSES, PASSES, "doubt"),
+        (Selection(only=5, is_brief=True), PASSES, PASSES, "doubt"),
+    ],
 )
-def test_a_failure_in_a_fork_counts_only_if_the_original_gets_past_it(control_failed, counts):
-    failed, place = Failed("t", "assertion", ""), {"first": 0, "t": 1, "later": 2}
-    tried, confirmed = Tried("first", [None, failed], control_failed), [None, failed if counts else None]
-    assert [rules.confirmed_failure(tried, index, place) for index in range(2)] == confirmed
+def test_what_a_fork_proves(selection, ending, control, step):
+    """The mutant is reached by tests 1, 2, 3 and 5, of which 2 is a property test."""
+    tests = rules.tests_to_run(selection, [1, 2, 3, 5], 7)
+    assert rules.step_after(selection, tests, ending, control, generated={2}) == step
 
 
 @pytest.mark.parametrize(
-    ("ran_in", "enough"), [("ab", True), ("bca", True), ("a", False), ("ac", False), ("", False)]
+    ("again", "same"),
+    [
+        ([("t", "KeyError: b: 2")], True),
+        ([("t", "NameError: a: 1")], False),
+        ([("other", "KeyError: a: 1")], False),
+        ([("t", "KeyError: a: 1"), ("", "OSError")], False),
+        ([], False),
+    ],
 )
-def test_a_mutant_in_a_shared_run_must_run_in_every_test_that_reaches_it(ran_in, enough):
-    assert rules.still_ran(["a", "b"], list(ran_in)) is enough
+def test_a_second_opinion_must_be_the_same_error_in_the_same_test(again, same):
+    failures = [Failed(test, "crash", message) for test, message in again]
+    assert rules.is_same_failure(Failed("t", "crash", "KeyError: a: 1"), failures) is same
 
 
-def test_tests_share_files_when_two_write_the_same_one():
-    writes = {"a": ["own", "log"], "b": ["log"], "c": ["x", "y"], "d": []}
-    tests = {name: Observed(Case(name), writes=paths) for name, paths in writes.items()}
-    assert rules.tests_sharing_files(tests) == {"a", "b"}
+@pytest.mark.parametrize(
+    ("ran_in", "enough"), [([1, 2], True), ([2, 3, 1], True), ([1], False), ([1, 3], False), ([], False)]
+)
+def test_a_swapped_mutant_must_run_in_every_test_that_reaches_it(ran_in, enough):
+    assert rules.still_ran([1, 2], ran_in) is enough
 
 
 @pytest.mark.parametrize("matrix", [False, True])

@@ -29,8 +29,8 @@ TESTS = """
     def test_high():
         assert calc.high() > 0
 """
-# A mutant that most of the suite reaches gets its own run, which would hide the faults of shared ones.
-BALLAST = {"test_0_ballast.py": "import time\n\ndef test_ballast():\n    time.sleep(0.025)\n"}
+# A mutant that most of the later tests reach gets all of them, which would hide the faults of shortcuts.
+BALLAST = {"test_z_ballast.py": "import time\n\ndef test_ballast():\n    time.sleep(0.025)\n"}
 DETECTED, SURVIVED = {"Killed", "Timeout"}, {"Survived", "NoCoverage"}
 
 

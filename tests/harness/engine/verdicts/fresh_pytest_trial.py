@@ -20,6 +20,12 @@ UNUSED_PLUGINS = "cacheprovider doctest junitxml pastebin faulthandler unittest 
 PYTEST = [sys.executable, "-B", "-m", "pytest", "-q", "-rfE", "--tb=no", "--assert=plain"]
 PYTEST += [f"-pno:{plugin}" for plugin in UNUSED_PLUGINS.split()]
 CHECKED_MUTANTS = 6
+# Left to itself, caughtby compares values only in projects with far more tests than these.
+ALWAYS_COMPARING = """
+import sys, caughtby.cli, caughtby.engine.verdict.narrowing as narrowing
+narrowing.WORTH_WATCHING = narrowing.WORTH_A_RUN = 0
+sys.exit(caughtby.cli.main())
+"""
 
 
 @dataclass
@@ -56,6 +62,7 @@ class Trial:
 
     def __init__(self, seed, folder):
         self.rng, self.folder, self.root = random.Random(seed), folder, folder / "project"
+        self.program = ["-c", ALWAYS_COMPARING] if seed % 2 else ["-m", "caughtby"]
         self.wrong, self.totals, self.truths = [], Counter(), {}
         write(folder, {"library/library.py": LIBRARY})
         self.project = GeneratedProject(self.rng)
@@ -122,7 +129,7 @@ class Trial:
         report = self.folder / "report.json"
         report.unlink(missing_ok=True)
         done = subprocess.run(
-            [sys.executable, "-P", "-m", "caughtby", command, "--jobs", "1", "--json", str(report)],
+            [sys.executable, "-P", *self.program, command, "--jobs", "1", "--json", str(report)],
             cwd=self.root,
             env=self.environment(self.folder / "temp"),
             stdin=subprocess.DEVNULL,

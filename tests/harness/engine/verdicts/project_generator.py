@@ -259,6 +259,15 @@ FEATURES = {
         """,
         ["rebuild$()", "ENTRIES$[0]", "entry$(N)"],
     ),
+    "threshold": (
+        """
+        def above$(n):
+            if n > 2 and GET >= 20:
+                PUT n + 17
+            return n == 1 or n in (3, 4)
+        """,
+        ["above$(N)", "above$(N)", "above$(N)"],
+    ),
     "only the first call counts": (
         """
         seen$ = []
@@ -423,12 +432,12 @@ class GeneratedProject:
             files["data/lenient.txt"] = ""
         for file in range(self.file_count):
             files[f"test_{file}.py"] = f"{header}{self.on_import.get(file, '')}\n"
-        if self.slow:
-            files["test_0.py"] += "\ndef test_slow():\n    time.sleep(0.025)\n"
         for case in self.cases:
             body = "".join(f"{self._line(step, recording)}\n" for step in case.steps)
             signature = f"{case.name}({', '.join(case.fixtures)})"
             files[f"test_{case.file}.py"] += f"\ndef {signature}:\n{indent(body, '    ')}"
+        if self.slow:  # last, or the forks would simply run the rest of the suite
+            files[f"test_{self.file_count - 1}.py"] += "\ndef test_slow():\n    time.sleep(0.025)\n"
         return files
 
     @staticmethod

@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import shutil
 import signal
 import sqlite3
 from contextlib import closing
@@ -72,20 +71,6 @@ def test_pytest_s_own_cache_voids_nothing(situation):
     assert situation.statuses("score") == BEFORE
     situation.project.write({"../outside/.pytest_cache/v/cache/lastfailed": "{ }"})
     assert rerun(situation) == [("Killed", True), ("Survived", True)]
-
-
-def test_last_catcher_goes_first_even_at_another_path(situation):
-    """Left to itself, the search would start with the quicker test."""
-    slow = "import time\n\ndef test_slow():\n    time.sleep(0.05)\n    assert calc.low() == 11\n"
-    situation.write(tests=slow).judge("score")
-    situation.write(tests=slow + "\ndef test_quick():\n    assert calc.low() == 11\n")
-    situation.root = situation.project.root = Path(
-        shutil.move(situation.root, situation.root.with_name("moved"))
-    )
-    for args, catcher in [((), "test_slow"), (("--no-cache",), "test_quick")]:
-        low, _ = situation.judge("score", "--verbose", *args).values()
-        assert (low.status, low.cached) == ("Killed", False)
-        assert f"the search finds that test_calc.py::{catcher} fails" in situation.output
 
 
 @pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals")

@@ -8,8 +8,8 @@ import pytest
 
 from tests.harness.engine.verdicts.hosts import by_function, commit, enclose, functions
 
-# A mutant that most of the suite reaches gets its own run, which would hide the faults of shared ones.
-SLOW_TEST = {"test_0_slow.py": "import time\n\ndef test_slow():\n    time.sleep(0.05)\n"}
+# A mutant that most of the later tests reach gets all of them, which would hide the faults of shortcuts.
+SLOW_TEST = {"test_z_slow.py": "import time\n\ndef test_slow():\n    time.sleep(0.05)\n"}
 
 
 @dataclass

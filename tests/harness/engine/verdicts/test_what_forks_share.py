@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from tests.harness.engine.verdicts.hosts import LEVELS, run_on
+
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
 
 # What the import makes, how the first mutant spoils it, and how the second one tells.
@@ -61,6 +63,56 @@ def test_thing_that_a_mutant_spoils(situation, thing):
         """,
         files={"data": "kept"},
     ).agree()
+
+
+@pytest.mark.parametrize("thing", MADE_ON_IMPORT)
+def test_thing_that_an_earlier_test_makes_and_a_mutant_spoils(situation, thing):
+    make, spoil, is_unspoilt = MADE_ON_IMPORT[thing]
+    situation.write(
+        tests=f"""
+        import ctypes, mmap, multiprocessing, os, select, tempfile
+        libc = ctypes.CDLL(None)
+
+        def mkdir(path):
+            libc.mkdir(path.encode(), 0o700)
+
+        def test_make():
+            global kept
+            kept = {make}
+
+        def test_low():
+            if calc.low() != 11:
+                {spoil}
+                assert False
+
+        def test_high():
+            assert calc.high() == 21 or {is_unspoilt}
+        """,
+        files={"data": "kept"},
+    )
+    assert situation.statuses("score") == ["Killed", "Survived"]
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_file_that_a_mutant_leaves_is_gone_for_the_next(situation, level):
+    run_on(situation, level)
+    situation.write(
+        tests="""
+        import os
+
+        def test_low():
+            if calc.low() != 11:
+                os.makedirs("folder/left", exist_ok=True)
+                assert False
+
+        def test_high(tmp_path):
+            (tmp_path / "file").touch()
+            assert calc.high() == 21 or not os.path.exists("folder/left")
+        """,
+        files={"folder/file": ""},
+    )
+    low, high = situation.judge("score").values()
+    assert (low.status, low.route, high.status, high.route) == ("Killed", "swap", "Survived", "shared")
 
 
 @pytest.mark.parametrize("command", ["check", "score"])

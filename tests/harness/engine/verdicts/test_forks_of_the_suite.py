@@ -1,0 +1,151 @@
+"""A fork has the mutant's code in live functions, and skips tests. A real run has neither."""
+
+import re
+
+import pytest
+
+from tests.harness.engine.verdicts.hosts import functions
+
+
+def test_subprocess_has_the_mutant_too(situation):
+    situation.write(
+        tests="""
+        import subprocess, sys
+
+        def test_low():
+            assert calc.low() == 11
+
+        def test_high():
+            command = [sys.executable, "-Sc", "import calc; print(calc.high())"]
+            assert calc.high() == int(subprocess.check_output(command))
+        """
+    ).agree()
+    assert situation.routes[11] == "swap"
+
+
+def test_edit_that_moves_the_lines_of_a_function_whose_source_is_read(situation):
+    situation.write(
+        """
+        def low():
+            return dict(
+                first=low,
+                second=low,
+                third=low,
+            )
+
+        def high():
+            pass
+        """,
+        """
+        import inspect
+
+        def test_source():
+            assert calc.low() and inspect.getsource(calc.high).startswith("def high")
+        """,
+    )
+    assert set(situation.statuses("score")) == {"Survived"}
+
+
+@pytest.mark.versions
+def test_default_that_was_read_on_import(situation):
+    situation.write(
+        "def low(value=11):\n    return value\n\ndef high(value=21):\n    return value\n",
+        """
+        import inspect
+
+        DEFAULT = inspect.signature(calc.high).parameters["value"].default
+
+        def test_low():
+            assert calc.low() == 11
+
+        def test_high():
+            assert calc.high() == DEFAULT
+        """,
+    )
+    assert situation.statuses("score", "--verbose") == ["Killed", "Survived"]
+    assert re.search(r" 1 x second opinion \(import\)", situation.output)
+
+
+def test_lambda_that_an_earlier_test_made(situation):
+    situation.write(
+        "def make():\n    return lambda: 11  # the same for all\n",
+        """
+        made = []
+
+        def test_make():
+            made.append(calc.make())
+
+        def test_same():
+            assert made[0]() == calc.make()()
+        """,
+    )
+    assert set(situation.statuses("score")) == {"Survived"}
+
+
+def test_catcher_that_needs_a_test_which_does_not_reach_the_mutant(situation):
+    situation.write(
+        tests="""
+        kept = []
+
+        def test_weak():
+            assert calc.low() and calc.high()
+
+        def test_keeps():
+            kept.append(11)
+
+        def test_low():
+            assert [calc.low(), calc.high() > 0] == [*kept, True]
+        """
+    ).agree()
+    assert situation.routes == {11: "swap", 21: "shared"}
+
+
+def test_failure_that_a_skipped_test_prevents(situation):
+    situation.write(
+        tests="""
+        kept = []
+
+        def test_low():
+            assert calc.low() == 11 and calc.high()
+
+        def test_keeps():
+            kept.append(1)
+
+        def test_high():
+            assert calc.high() == 21 or kept
+        """
+    ).agree()
+
+
+def test_tests_in_which_a_mutant_changes_no_value_are_skipped(situation):
+    words = [f"word{number}" for number in range(20)]
+    situation.write(
+        f"def is_known(word):\n    return word in {tuple(words)}\n",
+        """
+        import time
+
+        @pytest.mark.parametrize("word", ["a", "b", "c", "word3"])
+        def test_known(word):
+            time.sleep(0.01)
+            assert calc.is_known(word) == (word == "word3")
+
+        def test_weak():
+            calc.is_known("word5")
+        """,
+    )
+    mutants = situation.judge("score", "--verbose").values()
+    for mutant in mutants:
+        is_caught = "'word3'" not in mutant.mutated or "not in" in mutant.mutated
+        assert mutant.status == ("Killed" if is_caught else "Survived"), mutant
+    assert situation.output.count("may change a value in 0 of 5 tests") == 36
+    assert situation.output.count("may change a value in 1 of 5 tests") == 4
+
+
+@pytest.mark.parametrize(("jobs", "is_more"), [((), True), (("--jobs=1",), False)])
+def test_tests_that_sleep_get_more_jobs_than_there_are_cores(situation, jobs, is_more):
+    names = [f"function{number}" for number in range(4)]
+    tests = "".join(f"def test_{name}():\n    assert calc.{name}() == 11\n" for name in names)
+    situation.write(functions(*names), f"{tests}\ndef test_sleep():\n    __import__('time').sleep(1)\n")
+    done = situation.project.run("score", "--verbose", *jobs)
+    assert done.returncode == 0
+    assert ("as the tests leave the cores idle" in done.stderr) is is_more
