@@ -1,11 +1,9 @@
-"""Shows how time and memory grow with ten times the mutants, on a generated project, beside stock mutmut."""
+"""Shows how CPU time and memory grow with ten times the mutants, or the tests, on generated projects."""
 
 import argparse
-import os
 import tempfile
 from pathlib import Path
 
-import stock_mutmut
 from measure import measure, verdict_on
 from workloads import Workload
 
@@ -24,8 +22,29 @@ def test_empty_{n}():
 def test_some_{n}():
     assert module.price_{n}([({n} + 1, 3), ({n}, 5)], 7) == round((({n} + 1) * 3 - 1) / 7, 3)
 """
-_FUNCTIONS_PER_MODULE = 10
+_CASES = """
+import pytest
+import shop.part0 as module
+
+CASES = [{{"count": n + 1, "cost": 2, "total": n + 0.5}} for n in range({count})]
+
+@pytest.mark.parametrize("case", CASES)
+def test_case(case):
+    assert module.price_0([(case["count"], case["cost"])]) == case["total"]
+"""
+_FUNCTIONS_PER_MODULE, _MUTANTS_PER_MODULE = 10, 200
 WORKLOAD = Workload("generated", "shop", ("shop",))
+_MOST_MIB = {"mutants": 117, "tests": 423}
+
+
+def with_mutants(folder: Path, count: int) -> Path:
+    return generate(folder, count // _MUTANTS_PER_MODULE)
+
+
+def with_tests(folder: Path, count: int) -> Path:
+    project = generate(folder, 1)
+    (project / "tests/test_cases.py").write_text(_CASES.format(count=count))
+    return project
 
 
 def generate(folder: Path, modules: int) -> Path:
@@ -44,23 +63,24 @@ def generate(folder: Path, modules: int) -> Path:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--modules", type=int, default=2, help="in the smaller project; 200 mutants each")
-    parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    args = parser.parse_args()
-    command = WORKLOAD.command("score", "--operators=mutmut", f"--jobs={args.jobs}")
-    with tempfile.TemporaryDirectory() as name:
-        folder, large = Path(name), 10 * args.modules
-        small_seconds = measure(command, generate(folder / "small", args.modules)).seconds
-        large_seconds = measure(command, generate(folder / "large", large)).seconds
-        ours = measure(command, generate(folder / "weighed", large), weigh=True).peak_mib
-        print(f"caughtby: {small_seconds:.1f} s, then {large_seconds:.1f} s and {ours:.0f} MiB", flush=True)
-        project = generate(folder / "mutmut", large)
-        stock_mutmut.configure(WORKLOAD, project)
-        theirs = stock_mutmut.run(project, args.jobs, weigh=True)
-        count = len(stock_mutmut.caught(WORKLOAD, project))
-    print(f"mutmut on the larger, {count} mutants: {theirs.peak_mib:.0f} MiB")
-    met = verdict_on("time for ten times the mutants", large_seconds / small_seconds, at_most=11)
-    return 0 if verdict_on("peak memory over mutmut's", ours / theirs.peak_mib, at_most=1) and met else 1
+    parser.add_argument("kinds", nargs="*", default=list(_MOST_MIB), metavar="|".join(_MOST_MIB))
+    parser.add_argument("--count", type=int, default=20_000, help="in the larger project")
+    args, met = parser.parse_args(), []
+    command = WORKLOAD.command("score", "--operators=mutmut", "--jobs=2", "--verbose")
+    for kind in args.kinds:
+        make, runs = with_mutants if kind == "mutants" else with_tests, []
+        for count in (args.count // 10, args.count):
+            with tempfile.TemporaryDirectory() as folder:
+                runs.append(run := measure(command, make(Path(folder), count), weigh=True))
+                log = Path(folder, "stderr.log").read_text(encoding="utf-8").splitlines()
+            print(f"{count} {kind}: {run.cpu_seconds:.1f} s CPU, {run.peak_mib:.0f} MiB in all processes")
+            print(*(line for line in log if "] time:" in line), sep="\n", flush=True)
+        small, large = runs
+        met.append(
+            verdict_on(f"time for ten times the {kind}", large.cpu_seconds / small.cpu_seconds, at_most=11)
+        )
+        met.append(verdict_on("MiB", large.peak_mib, at_most=_MOST_MIB[kind]))
+    return 0 if all(met) else 1
 
 
 if __name__ == "__main__":

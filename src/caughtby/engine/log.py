@@ -45,6 +45,7 @@ class Log:
     def sum_up(self) -> None:
         for purpose, seconds in sorted(self._seconds.items(), key=lambda item: -item[1]):
             self.detail(f"time: {seconds:7.2f} s in {self._jobs[purpose]:5} x {purpose}")
+        self.detail(f"time: {time.process_time():7.2f} s of CPU in the controller")
 
     def _write(self, line: str) -> None:
         over_progress = "\r\x1b[K" if sys.stderr.isatty() else ""

@@ -1,11 +1,15 @@
 """The rules that decide a verdict. They run nothing: each looks at evidence, and says what it proves."""
 
+import errno
+import re
 from collections.abc import Collection, Container, Sequence, Set
 
 from msgspec.structs import replace
 
 from caughtby.engine.messages import Ending, Failed, Selection, Step
 from caughtby.model.outcome import Failure, Outcome, Verdict
+
+_FULL_DISK = re.compile(rf"\[Errno ({errno.ENOSPC}|{errno.EDQUOT})]")
 
 
 def outcome_of(failures: Sequence[Failed], *, is_named: bool, is_unreached: bool) -> Outcome:
@@ -47,8 +51,9 @@ def tests_to_run(selection: Selection, reaching: Sequence[int], test_count: int)
 
 
 def is_a_catch(ending: Ending) -> bool:
-    """If the same tests pass with the original code. Only an own run can judge a hang or a crash."""
-    return bool(ending.failed and ending.failed.repeated and not ending.trouble)
+    """If the same tests pass with the original code. A hang, a crash or a full disk needs an own run."""
+    failed = ending.failed
+    return bool(failed and failed.repeated and not (ending.trouble or _FULL_DISK.search(failed.message)))
 
 
 def step_after(

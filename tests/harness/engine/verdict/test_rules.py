@@ -1,5 +1,7 @@
 """What each kind of evidence proves."""
 
+from errno import ENOSPC
+
 import pytest
 
 from caughtby.engine.messages import Ending, Failed, Selection
@@ -96,6 +98,7 @@ PASSES, TROUBLE, BRIEF = Ending(), Ending(trouble="ours"), Selection(is_brief=Tr
         (Selection(), TROUBLE, PASSES, "doubt"),
         (Selection(), fails(1, trouble="ours"), PASSES, "doubt"),
         (Selection(), fails(1, repeated=False), PASSES, "doubt"),
+        (Selection(), Ending(Failed("t", "crash", str(OSError(ENOSPC, "")), True), 1), PASSES, "doubt"),
         (Selection(), fails(1), TROUBLE, "doubt"),
         (Selection(), fails(1), PASSES, "caught"),
         (Selection(), fails(3), PASSES, "caught"),

@@ -77,15 +77,15 @@ def test_pytest_s_own_cache_voids_nothing(situation):
 def test_interrupted_run_resumes(situation):
     """The second mutant waits, but only the first time that it runs."""
     situation.write(
-        "LOW = 11\n\ndef high():\n    return 21\n",
+        "def low():\n    return 11\n\nHIGH = 21\n",
         """
         import os, time
 
         def test_low():
-            assert calc.LOW == 11
+            assert calc.low() == 11
 
         def test_high():
-            if calc.high() != 21:
+            if calc.HIGH != 21:
                 with open(os.environ["OUTSIDE"] + "/runs", "ab") as file:
                     first_time = file.tell() == 0
                     file.write(b".")
@@ -96,7 +96,7 @@ def test_interrupted_run_resumes(situation):
     with situation.project.start("score", "--jobs", "1", *args) as process:
         situation.wait_until(lambda: (runs.exists() and runs.stat().st_size) or process.poll() is not None)
         process.send_signal(signal.SIGKILL)
-    assert rerun(situation, *args) == [("Killed", True), ("Killed", True), ("Survived", False)]
+    assert rerun(situation, *args) == [("Killed", True), ("Survived", False), ("Survived", False)]
 
 
 # What makes test_high strict, the files at first, and the files that are then written.

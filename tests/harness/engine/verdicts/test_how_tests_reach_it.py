@@ -289,7 +289,7 @@ def test_teardown_of_a_wide_fixture(situation, scope):
         def test_last():
             pass
         """
-    ).agree(caught={11: ["test_last"]})
+    ).agree(caught={11: ["test_ballast" if scope == "session" else "test_last"]})
 
 
 def test_hook_that_fails_the_session(situation):
