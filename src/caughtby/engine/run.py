@@ -1,9 +1,7 @@
 """The engine's front door: give it mutants, get their outcomes."""
 
-import os
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -11,10 +9,9 @@ from caughtby.engine.cache.fingerprint import stamps_in
 from caughtby.engine.cache.verdicts import Cache
 from caughtby.engine.custom_run import CustomResult, CustomRun
 from caughtby.engine.log import Progress as Progress
-from caughtby.model.errors import UsageError
 from caughtby.model.mutant import Mutant
 from caughtby.model.outcome import Disagreement, Outcome, Run, Verdict
-from caughtby.project.git import run_git
+from caughtby.project.git import tracked_files
 from caughtby.project.repository import find_repository
 from caughtby.project.settings import Settings
 from caughtby.project.store import Store
@@ -115,10 +112,8 @@ class Engine:
             for path in inside
             if path.is_relative_to(self._settings.root)
         }
-        with suppress(UsageError):  # no git
-            tracked = run_git(self._repository, "ls-files", "-z").stdout.split(b"\0") if changed else []
-            if moved := sorted(changed.intersection(map(os.fsdecode, tracked))):
-                return [f"{moved[0]} changed during the run. If tests read it, run again."]
+        if changed and (moved := sorted(changed & tracked_files(self._repository))):
+            return [f"{moved[0]} changed during the run. If tests read it, run again."]
         return []
 
     def _start(self) -> "LiveRun":

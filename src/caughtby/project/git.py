@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -145,3 +146,10 @@ def run_git(root: Path, *args: str, inner: bool = False) -> subprocess.Completed
         raise UsageError(
             f"Cannot run git, which --since and `add` need: {error.strerror}. Install git."
         ) from None
+
+
+def tracked_files(repository: Path) -> set[str]:
+    """Empty where there is no git, or no checkout."""
+    with suppress(UsageError):
+        return set(map(os.fsdecode, run_git(repository, "ls-files", "-z").stdout.split(b"\0"))) - {""}
+    return set()

@@ -1,5 +1,7 @@
 """Comparing an expression's value with a mutant's, held against evaluating both."""
 
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -74,6 +76,7 @@ def test_values_that_are_called_the_same_are_and_no_other_code_ever_runs(first, 
         ("a.computed == 5", "a.computed == 6", Spy(), True),
         ("a is None and a == 1", "a is None and a == 2", Spy(), False),
         ("not (a is None and a == 1)", "not (a is None and a == 2)", Spy(), False),
+        ("a.count(1) < 5", "a.count(1) < 6", SimpleNamespace(count=[1, 2, 3].pop), True),
         ("a", "None", None, False),
         ("a", "None", False, True),
         ("a", "1", True, True),

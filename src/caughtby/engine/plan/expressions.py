@@ -11,7 +11,7 @@ from caughtby.engine.plan.probes import ProbedFile, compiling
 from caughtby.model.mutant import Edit
 
 PURE_FUNCTIONS = ("len", "min", "max", "abs", "int", "bool", "str")
-_PURE_METHODS = {"get", *(name for name in dir(str) if name[0] != "_")}
+PURE_METHODS = {"get", *(name for name in dir(str) if name[0] != "_")}
 _CHEAP_OPERATORS = ast.Add | ast.Sub | ast.BitAnd | ast.BitOr  # a mutant cannot make these take long
 _PLAIN_PARTS = (
     ast.Constant
@@ -73,7 +73,7 @@ def _is_pure(node: ast.AST) -> bool:
         case ast.Call(func=ast.Name(id=name), keywords=[]):
             is_allowed = name in PURE_FUNCTIONS
         case ast.Call(func=ast.Attribute(attr=name), keywords=[]):
-            is_allowed = name in _PURE_METHODS
+            is_allowed = name in PURE_METHODS
         case ast.BinOp(op=operator):
             is_allowed = isinstance(operator, _CHEAP_OPERATORS)
         case ast.Tuple(elts=parts) if any(isinstance(part, ast.Slice) for part in parts):

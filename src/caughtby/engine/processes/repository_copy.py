@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from caughtby.model.errors import UsageError
-from caughtby.project.git import run_git
+from caughtby.project.git import run_git, tracked_files
 from caughtby.project.layout import TOOL_FOLDERS, is_environment
 from caughtby.worker.files.copy import copy_over
 
@@ -96,9 +96,7 @@ class RepositoryCopy:
             (self._target / path).symlink_to(aim)
 
     def _to_link(self, files: list[tuple[str, os.DirEntry[str]]]) -> set[str]:
-        tracked = set[str]()
-        with suppress(UsageError):  # no git
-            tracked = set(map(os.fsdecode, run_git(self._repository, "ls-files", "-z").stdout.split(b"\0")))
+        tracked = tracked_files(self._repository)
         others = [(entry.stat().st_size, path) for path, entry in files if not _must_be_copied(path)]
         room, linked = {True: _TRACKED_BYTES, False: _UNTRACKED_BYTES}, set()
         for size, path in sorted(others):

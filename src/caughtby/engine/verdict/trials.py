@@ -131,13 +131,8 @@ class Trials:
         elif tried.step == "caught":
             assert failed
             self._consider_catch(plan, failed, tried)
-        elif tried.step == "passed" and plan.on_import:
-            self._results.needs_own_run(plan, "it runs on import, and the first tests that reach it pass")
         elif tried.step == "passed":
-            in_order = selection.span == "rest" and not tried.is_sharing
-            self._results.passed(
-                plan, in_order=in_order and rules.still_ran(plan.ran_in, tried.ending.ran_in)
-            )
+            self._consider_pass(plan, selection, tried)
         elif tried.step == "control failed":
             test = names[tried.control.at]
             is_news = self._set_aside(test, f"{test} fails in a fork with swapped code", job)
@@ -147,6 +142,18 @@ class Trials:
                 self._results.needs_own_run(plan, f"{test} fails in a fork without it too")
         else:
             self._results.needs_own_run(plan, f"in a fork, {_account(tried, selection)}", failed)
+
+    def _consider_pass(self, plan: Plan, selection: Selection, tried: Tried) -> None:
+        unfit = self._controls.unfit_for_forks
+        if plan.on_import:
+            self._results.needs_own_run(plan, "it runs on import, and the first tests that reach it pass")
+        elif unfit and not unfit.isdisjoint(self._context.names_of(plan.tests)):
+            self._results.needs_own_run(plan, "a test that reaches it cannot be trusted in a fork")
+        else:
+            is_whole = selection.span == "rest" and not (tried.is_sharing or unfit)
+            self._results.passed(
+                plan, in_order=is_whole and rules.still_ran(plan.ran_in, tried.ending.ran_in)
+            )
 
     def _consider_catch(self, plan: Plan, failed: Failed, tried: Tried) -> None:
         [edit] = plan.mutant.edits

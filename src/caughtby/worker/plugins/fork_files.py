@@ -5,11 +5,13 @@ import os
 import stat
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from caughtby.engine.messages import Site
 from caughtby.model.mutant import Edit, SourceFile
 from caughtby.worker.files.cleanup import remove
+from caughtby.worker.files.edits import path_in_repository
 from caughtby.worker.files.workspace import Listing, listing
 
 _DAY = 86_400
@@ -21,25 +23,30 @@ class ForkFiles:
         self._site, self._changeable = site, changeable
         # As in edits.py, each edit gets a second of its own. These lie beyond those of any job.
         self._stamps = itertools.count(int(time.time()) + 30 * _DAY)
-        self._written: set[str] = set()
+        self._paths: dict[str, str] = {}
 
     def note(self, files: Sequence[SourceFile]) -> None:
         """Call before forks that will edit these files."""
         for file in files:
-            if file.path not in self._written:  # an overlay shows a file as changed from its first write on
+            if file.path not in self._paths:
+                self._paths[file.path] = os.path.join(
+                    self._site.top, path_in_repository(self._site, file.path)
+                )
                 with self.edited(Edit(file, 0, 0, "")):
-                    self._written.add(file.path)
+                    pass  # an overlay shows a file as changed from its first write on
         self._in_temp, self._elsewhere = _contents(self._site.temp), self._contents_elsewhere()
 
     @contextmanager
     def edited(self, edit: Edit) -> Iterator[None]:
         """For subprocesses, and for modules that are not imported yet."""
-        path = os.path.join(self._site.tree, edit.file.path)
-        found = os.stat(path)
-        os.chmod(path, found.st_mode | stat.S_IWUSR)
+        path = self._paths[edit.file.path]
+        found, original = os.lstat(path), Path(path).read_bytes()
+        if stat.S_ISREG(found.st_mode) and not found.st_mode & stat.S_IWUSR:
+            os.chmod(path, found.st_mode | stat.S_IWUSR)
         _rewrite(path, edit.file.encode(edit.mutated), next(self._stamps) * 10**9)
         yield
-        _rewrite(path, edit.file.encode(edit.file.text), found.st_mtime_ns)
+        with suppress(OSError):  # the mutant has removed it, which `undo_fork` will see
+            _rewrite(path, original, found.st_mtime_ns)
 
     def undo_fork(self) -> bool:
         """Removes new temporary files. False if the fork has changed any other."""
@@ -57,7 +64,7 @@ class ForkFiles:
 
 
 def _rewrite(path: str, content: bytes, stamp: int) -> None:
-    descriptor = os.open(path, os.O_WRONLY)
+    descriptor = os.open(path, os.O_WRONLY | os.O_NOFOLLOW)
     try:
         os.ftruncate(descriptor, os.write(descriptor, content))
         os.utime(descriptor, ns=(stamp, stamp))

@@ -25,7 +25,7 @@ from caughtby.worker.plugins.session import Session
 from caughtby.worker.servers.forking import in_fork
 from caughtby.worker.servers.sharing import Resources, rewinder
 
-_decoder = msgspec.msgpack.Decoder(Ending)
+_decoder = msgspec.json.Decoder(Ending)
 
 
 class Trials:
@@ -118,7 +118,7 @@ class Trials:
         self._session.journal.log(Started(self._names[tests[0]]))
         started = perf_counter()
         answer = in_fork(
-            lambda: msgspec.msgpack.encode(self._run_fork(swaps, selection, tests, until)),
+            lambda: msgspec.json.encode(self._run_fork(swaps, selection, tests, until)),
             progress=lambda: self._progress[0],
             patience=lambda place: limits.idle + limits.factor * self._usual[place],
         )
@@ -138,6 +138,7 @@ class Trials:
         ending = self._run_tests(tests, until, is_rest=selection.span == "rest")
         for fixture, request in reversed(self._fixtures):  # the others belong to the parent process
             tear_down_fixture(fixture, request)
+        session.journal.log(Started(self._names[tests[0]]))  # this ends a copy that a test has forked
         ending.trouble = session.end.trouble or ("a replay diverged" if session.properties.diverged else "")
         ending.read_source = any(name.endswith(swaps[0].path) for name in linecache.cache)
         return ending

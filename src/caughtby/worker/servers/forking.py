@@ -52,7 +52,7 @@ def fork_for_jobs(server: Server, warm_up: Callable[[], None]) -> AnyJob | None:
 def in_fork(
     work: Callable[[], bytes], progress: Callable[[], int], patience: Callable[[int], float]
 ) -> bytes:
-    """What `work` returns in a copy of this process, which draws random numbers as this one would.
+    """The line that `work` returns in a copy of this process, which draws random numbers as this one would.
 
     Empty if the copy dies, or if `progress` stays at one value for longer than that value's `patience`.
     """
@@ -61,13 +61,13 @@ def in_fork(
         try:
             _os.setpgid(0, 0)
             random.setstate(state)
-            _os.write(outgoing, work())
+            _os.write(outgoing, work() + b"\n")
         finally:
             _os._exit(0)
     _os.close(outgoing)
     answer, pipe = b"", _poll()
     pipe.register(incoming)
-    while True:
+    while not answer.endswith(b"\n"):  # a process that a test left may keep the pipe open
         before = progress()
         if pipe.poll(1000 * patience(before)):
             if not (piece := _os.read(incoming, 1 << 16)):
@@ -79,7 +79,7 @@ def in_fork(
     for end, what in ((_os.killpg, signal.SIGKILL), (_os.kill, signal.SIGKILL), (_os.waitpid, 0)):
         with suppress(OSError):  # it has no group yet, or the project ignores SIGCHLD
             end(pid, what)
-    return answer
+    return answer if answer.endswith(b"\n") else b""
 
 
 def _wait(pid: int, seconds: float) -> int | None:

@@ -13,7 +13,7 @@ from functools import cache
 from typing import Any
 
 from caughtby.engine.messages import Comparison
-from caughtby.engine.plan.expressions import PURE_FUNCTIONS
+from caughtby.engine.plan.expressions import PURE_FUNCTIONS, PURE_METHODS
 
 _SCALARS = {type(None), bool, int, float, str, bytes}
 _COLLECTIONS = {tuple, list, set, frozenset, dict}
@@ -122,10 +122,9 @@ def _attribute(owner: object, name: str) -> object:
 def _call(function: Any, *arguments: object) -> object:
     if function is len:
         return len(*map(_sized, arguments))
-    is_built_in = type(function) is types.BuiltinMethodType
-    if not any(function is pure for pure in _FUNCTIONS) and not (
-        is_built_in and _plain(function.__self__) is not None
-    ):
+    if type(function) is types.BuiltinMethodType and function.__name__ in PURE_METHODS:
+        _plain(function.__self__)
+    elif not any(function is pure for pure in _FUNCTIONS):
         raise _Unknown
     return function(*map(_plain, arguments))
 

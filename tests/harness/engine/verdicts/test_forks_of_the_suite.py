@@ -117,6 +117,27 @@ def test_failure_that_a_skipped_test_prevents(situation):
     ).agree()
 
 
+def test_teardown_that_comes_early_as_the_tests_between_are_skipped(situation):
+    situation.write(
+        tests="""
+        left = []
+
+        @pytest.fixture(scope="module", autouse=True)
+        def nothing_left():
+            yield
+            assert set(left) <= {21}
+
+        def test_low():
+            left.append(calc.high())
+            assert calc.low() == 11
+
+        def test_tidy():
+            left.clear()
+        """,
+        files={"test_later.py": "import calc\n\ndef test_weak():\n    assert calc.high()\n"},
+    ).agree()
+
+
 def test_tests_in_which_a_mutant_changes_no_value_are_skipped(situation):
     words = [f"word{number}" for number in range(20)]
     situation.write(
