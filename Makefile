@@ -7,7 +7,7 @@ check: $(TOX)
 	$(TOX) -q run -e check -- $(ARGS)
 
 test: $(TOX)
-	$(TOX) -q run -e lint,t5,harness
+	$(TOX) -q run-parallel --parallel-no-spinner --parallel-live -e lint,t5,harness
 
 versions: $(TOX)
 	.ci/pythons 3.11 3.14 3.15

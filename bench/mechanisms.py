@@ -21,18 +21,20 @@ from workloads import REPOSITORY
 
 # A file of src/caughtby, a text in it, and what switches the mechanism off.
 MECHANISMS = {
-    "search": ("engine/verdict/judging.py", "if not (plan.swaps and plan.tests):", "if True:"),
-    "search-on-import": (
+    "trials": ("engine/verdict/judging.py", "or (plan.swap and plan.tests):", ":"),
+    "trials-on-import": (
         "engine/verdict/judging.py",
-        "if not (plan.swaps and plan.tests):",
-        "if plan.on_import or not plan.swaps:",
+        "(plan.swap and plan.tests)",
+        "(plan.swap and not plan.on_import)",
     ),
-    "likeliest-first": (
-        "engine/verdict/search.py",
-        "self._ordering.likeliest(plan, last_catcher)",
-        "plan.tests[:12]",
+    "rest-of-suite": ("engine/verdict/trials.py", 'Selection(span="rest")', "Selection()"),
+    "brief-examples": ("engine/verdict/trials.py", "is_brief=is_brief", "is_brief=False"),
+    "narrowing": ("engine/verdict/narrowing.py", "if seconds < WORTH_A_RUN", "if True or WORTH_A_RUN"),
+    "sharing": (
+        "engine/verdict/judging.py",
+        "self._likely_survivors.append((plan, in_order))",
+        'self.needs_own_run(plan, "")',
     ),
-    "sharing": ("engine/plan/groups.py", "if len(groups) >= 0.75 * len(running):", "if True:"),
     "preloading": ("worker/servers/preload.py", "elif name not in sys.modules and", "elif False and"),
     "fork-after-settings": (
         "engine/processes/worker.py",
@@ -44,7 +46,7 @@ MECHANISMS = {
     "bytecode": ("worker/servers/server.py", "self.workspace.keep_bytecode()", "pass"),
     "replay": (
         "worker/plugins/properties.py",
-        "if self.is_replaying and recording",
+        'if self.replay != "none" and recording',
         "if False and recording",
     ),
 }
