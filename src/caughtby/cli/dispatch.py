@@ -6,6 +6,8 @@ from importlib import import_module
 _COMMANDS = {
     "check": "run the named mutants, print the kill matrix and prove every claim",
     "score": "run the automatic mutants, print the survivors and the score",
+    "show": "print a mutant as a patch",
+    "accept": "record that a mutant is equivalent, with the reason",
     "explain": "show who catches a mutant, or find an input that exposes it",
     "add": "turn an edit into a named mutant",
     "refresh": "rewrite patches against today's source",

@@ -2,10 +2,10 @@
 
 import argparse
 
-from caughtby.cli.options import ENGINE, add_settings, settings_from
+from caughtby.cli.one_mutant import add_mutant_argument, settings_and_mutant
+from caughtby.cli.options import ENGINE, add_settings
 from caughtby.cli.progress import ProgressLine
-from caughtby.commands.chapters.declared import focus
-from caughtby.commands.explain.flow import DEFAULT_BUDGET, explain, find_mutant
+from caughtby.commands.explain.flow import DEFAULT_BUDGET, explain
 from caughtby.commands.explain.report import render
 from caughtby.model.errors import Exit, UsageError
 from caughtby.model.mutant import Mutant
@@ -17,7 +17,7 @@ _MAX_BUDGET = 86_400
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", help="a named or automatic mutant's id, or its unique start")
+    add_mutant_argument(parser)
     parser.add_argument(
         "--budget",
         metavar="S",
@@ -31,10 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Exit:
     if not 0 < args.budget <= _MAX_BUDGET:
         raise UsageError(f"Give --budget a number of seconds above 0 and up to {_MAX_BUDGET}.")
-    settings, name = focus(settings_from(args), args.id)
-    if ":" in name and not (settings.root / name.partition(":")[0]).exists():
-        name = args.id  # the chapter's name was the start of an automatic mutant's path
-    verdict = _show(settings, find_mutant(settings, name), args.budget)
+    verdict = _show(*settings_and_mutant(args), args.budget)
     return Exit.GATE_FAILED if verdict in (Verdict.BROKEN, Verdict.UNDECIDED) else Exit.OK
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from caughtby.commands.find import find_automatic
 from caughtby.model.errors import UsageError
 from caughtby.model.mutant import Edit
 from caughtby.mutants.named import BrokenPatch, worktree
@@ -15,12 +16,12 @@ from caughtby.mutants.named.anchor import Target
 from caughtby.mutants.named.diff import split_patch
 from caughtby.mutants.named.edits import require_mutant
 from caughtby.mutants.named.headers import with_headers
-from caughtby.mutants.named.load import MAX_PATCH_BYTES, PatchReader, patch_files, select
+from caughtby.mutants.named.load import MAX_PATCH_BYTES, PatchReader, patch_files
 from caughtby.mutants.named.write import render_diffs
 from caughtby.project.files import read_bytes, read_text, scratch_folder, write_atomically
 from caughtby.project.git import ignore_rule
 from caughtby.project.settings import Settings
-from caughtby.project.store import Store, digest
+from caughtby.project.store import digest
 
 
 class Draft(Struct, frozen=True):
@@ -61,10 +62,7 @@ def from_patch(settings: Settings, file: Path) -> Draft:
 
 
 def from_automatic(settings: Settings, id: str) -> Draft:
-    from caughtby.mutants.automatic.generate import generate
-
-    with Store(settings.root, enabled=settings.cache) as store:
-        [mutant] = select(generate(settings, store), [id])
+    [mutant] = find_automatic(settings, [id])
     return Draft(mutant.edits, with_headers("", {"Title": mutant.title}))
 
 

@@ -1,16 +1,21 @@
 """The flow of `caughtby score`: automatic mutants, through the engine, to a judged result."""
 
 from collections.abc import Sequence
+from functools import partial
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from caughtby.commands.gather import Progress, gather
 from caughtby.judge.evidence import Evidence, Rules, Scope
 from caughtby.judge.gate import judge_score, next_baseline
 from caughtby.judge.result import Result
+from caughtby.judge.shards import deal, parse_shard
 from caughtby.model.errors import CannotJudge, UsageError
 from caughtby.model.mutant import Mutant
+from caughtby.model.outcome import Verdict
 from caughtby.mutants.automatic.accepted import read_accepted
+from caughtby.mutants.automatic.choosing import choose
 from caughtby.mutants.automatic.generate import all_ids, generate
 from caughtby.mutants.automatic.ids import path_of
 from caughtby.project.settings import Settings
@@ -18,8 +23,28 @@ from caughtby.project.store import Store
 from caughtby.reports.baseline import read_baseline, write_baseline
 from caughtby.reports.destinations import check_destinations
 
+_SURVIVORS = "survivors"  # the cache's key for the mutants that survived when they last ran
 
-def score(settings: Settings, *, update_baseline: bool = False, progress: Progress | None = None) -> Result:
+
+class Choice(Struct, frozen=True):
+    """Which mutants the command line asks for, beyond the settings."""
+
+    names: Sequence[str]
+    only_survivors: bool
+
+
+def list_mutants(settings: Settings, choice: Choice) -> list[Mutant]:
+    with Store(settings.root, enabled=settings.cache) as store:
+        return list(deal(_chosen(settings, store, choice), parse_shard(settings.shard)))
+
+
+def score(
+    settings: Settings,
+    choice: Choice,
+    *,
+    update_baseline: bool = False,
+    progress: Progress | None = None,
+) -> Result:
     if update_baseline and settings.shard:
         raise UsageError("One shard cannot update the baseline. Give --update-baseline to `caughtby merge`.")
     rules = Rules(
@@ -33,20 +58,40 @@ def score(settings: Settings, *, update_baseline: bool = False, progress: Progre
         seeds=(settings.seed,),
         files=tuple(settings.source_files()),
         since=settings.since,
-        partial=bool(settings.since) or settings.operators != "all",
+        partial=bool(settings.since)
+        or settings.operators != "all"
+        or bool(choice.names)
+        or choice.only_survivors,
     )
-
-    def find_mutants() -> list[Mutant]:
-        mutants = generate(settings, store)
-        if not mutants and not settings.since:
-            where = ", ".join(settings.source)
-            raise CannotJudge(f"Found nothing to mutate in {where}. Point --source at the code under test.")
-        return mutants
-
     with Store(settings.root, enabled=settings.cache) as store:
-        evidence, everything = gather(settings, store, scope, find_mutants, progress)
+        evidence, everything = gather(
+            settings, store, scope, partial(_chosen, settings, store, choice), progress
+        )
         rules = with_stale(rules, settings, store, scope, everything)
-    return conclude(evidence, rules, settings, update_baseline=update_baseline)
+        result = conclude(evidence, rules, settings, update_baseline=update_baseline)
+        _remember_survivors(store, result)
+    return result
+
+
+def _chosen(settings: Settings, store: Store, choice: Choice) -> list[Mutant]:
+    mutants = generate(settings, store)
+    if not mutants and not settings.since:
+        where = ", ".join(settings.source)
+        raise CannotJudge(f"Found nothing to mutate in {where}. Point --source at the code under test.")
+    mutants = choose(mutants, choice.names, settings.root)
+    if not choice.only_survivors:
+        return mutants
+    if (survivors := store.get(_SURVIVORS, set[str])) is None:
+        raise UsageError("The cache knows of no earlier run. Run `caughtby score` without --survivors first.")
+    if not (mutants := [mutant for mutant in mutants if mutant.id in survivors]):
+        raise CannotJudge("None of these mutants survived when it last ran. Run without --survivors.")
+    return mutants
+
+
+def _remember_survivors(store: Store, result: Result) -> None:
+    settled = {entry.mutant.id for entry in result.entries if entry.outcome.verdict is not Verdict.UNDECIDED}
+    earlier = (store.get(_SURVIVORS, set[str]) or set()) - settled
+    store.put(_SURVIVORS, earlier | {entry.mutant.id for entry in result.survivors})
 
 
 def with_baseline(rules: Rules, settings: Settings, *, updating: bool) -> Rules:

@@ -1,8 +1,10 @@
 """The report on standard output."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from caughtby.judge.result import Result, tally
+from caughtby.judge.tally import counted
+from caughtby.model.mutant import Mutant
 from caughtby.model.outcome import Verdict
 from caughtby.reports.chapters import chapter_lines
 from caughtby.reports.diffs import Differ, diff_lines, place
@@ -33,6 +35,19 @@ def render(result: Result, screen: Screen) -> str:
     ]
     blocks = ("\n".join(section).strip("\n") for section in sections)
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def render_list(mutants: Sequence[Mutant], screen: Screen) -> str:
+    """Automatic mutants that have not run, one a line."""
+    differ, lines = Differ(), []
+    for mutant in mutants:
+        [edit] = mutant.edits
+        line, _ = differ.position(edit.file, edit.start)
+        about = f"{mutant.title} (ignored)" if mutant.ignored else mutant.title
+        lines.append(f"{screen.paint(f'{edit.file.path}:{line}: {about}')}  {screen.paint(mutant.id, DIM)}")
+    ignored = sum(bool(mutant.ignored) for mutant in mutants)
+    total = counted(len(mutants), "mutant") + (f", {ignored} of them ignored" if ignored else "")
+    return "\n".join([*lines, screen.paint(f"{total}.", BOLD)])
 
 
 def _insights(result: Result, screen: Screen) -> Iterator[str]:

@@ -18,7 +18,6 @@ from caughtby.engine.run import Engine, Progress
 from caughtby.judge.suite import function_id
 from caughtby.model.mutant import Edit, Mutant, SourceFile
 from caughtby.model.outcome import Case, Failure, Outcome, Run, Verdict
-from caughtby.mutants.named.load import load_named, select
 from caughtby.project.secrets import redactor
 from caughtby.project.settings import Settings
 from caughtby.project.store import Store
@@ -46,17 +45,6 @@ class Explanation(Struct, frozen=True):
     catches: tuple[Failure, ...] = ()  # one for each test function
     exposure: Exposure | None = None
     notes: tuple[str, ...] = ()
-
-
-def find_mutant(settings: Settings, name: str) -> Mutant:
-    """Only an automatic mutant has a colon in its id."""
-    mutants = [] if ":" in name and not name.lower().endswith((".patch", ".diff")) else load_named(settings)
-    if not mutants:
-        from caughtby.mutants.automatic.generate import generate
-
-        with Store(settings.root, enabled=settings.cache) as store:
-            mutants = generate(replace(settings, since="", operators="all"), store)
-    return select(mutants, [name])[0]
 
 
 def explain(

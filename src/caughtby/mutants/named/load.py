@@ -109,7 +109,8 @@ def select(mutants: Sequence[Mutant], names: Sequence[str]) -> list[Mutant]:
     return [mutant for mutant in mutants if not names or mutant.id in chosen]
 
 
-def _pick(mutants: Sequence[Mutant], given: str) -> str:
+def starting_with(mutants: Sequence[Mutant], given: str) -> list[str]:
+    """The ids that fit a name best."""
     name = given.strip().replace("\\", "/").removeprefix("./")
     low = name.lower()
     tests: list[Callable[[Mutant, list[str]], bool]] = [
@@ -120,12 +121,17 @@ def _pick(mutants: Sequence[Mutant], given: str) -> str:
         lambda _, spellings: any(s.startswith(low) for s in spellings),
     ]
     for test in tests if name else ():
-        found = [m.id for m in mutants if test(m, [m.id.lower(), m.id.lower().rpartition("/")[2]])]
-        if len(found) == 1:
-            return found[0]
-        if found:
-            more = f" and {len(found) - 8} more" if len(found) > 8 else ""
-            raise UsageError(f"{given!r} could be {', '.join(found[:8])}{more}. Give more of the name.")
-    close = get_close_matches(name, [mutant.id for mutant in mutants], cutoff=0.5)
+        if found := [m.id for m in mutants if test(m, [m.id.lower(), m.id.lower().rpartition("/")[2]])]:
+            return found
+    return []
+
+
+def _pick(mutants: Sequence[Mutant], given: str) -> str:
+    if len(found := starting_with(mutants, given)) == 1:
+        return found[0]
+    if found:
+        more = f" and {len(found) - 8} more" if len(found) > 8 else ""
+        raise UsageError(f"{given!r} could be {', '.join(found[:8])}{more}. Give more of the name.")
+    close = get_close_matches(given.strip(), [mutant.id for mutant in mutants], cutoff=0.5)
     remedy = f"Did you mean {' or '.join(close)}?" if close else "`caughtby check` lists the named ones."
     raise UsageError(f"There is no mutant {given!r}. {remedy}")
