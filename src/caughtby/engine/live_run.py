@@ -111,6 +111,8 @@ class LiveRun:
         diagnosis.require_tests(baseline.survey)
         if baseline.has_probes:
             diagnosis.require_source_in_use(baseline.survey, self._probes, self._settings.source)
+        for path in sorted(baseline.survey.scripts) if not self._matrix else ():
+            self.log.announce(f"The mutants of {path} get their own runs, as a command names it.", "script")
         for note in baseline.notes:
             self.log.announce(note)
         return baseline

@@ -22,7 +22,7 @@ class Plan:
     ran_in: Sequence[int] = ()  # the tests during which its statement ran
     probe: int = -1  # mutants with the same probe are in the same statement
     function: int = -1  # the same for all mutants of one function
-    is_inspected: bool = False  # it changes a default, which something reads without calling the function
+    is_inspected: bool = False  # something reads its default, or its text, without running it
 
     @property
     def is_unreached(self) -> bool:
@@ -47,9 +47,9 @@ class Reach:
         self._known: dict[tuple[int, ...], tuple[int, ...]] = {}  # many statements have the same tests
 
     def is_probed(self, path: str) -> bool:
-        """Not if its bytecode was passed over, as when pytest rewrites the assertions of a plugin."""
+        """Not if its bytecode was passed over, as for a script, or a plugin that pytest rewrites."""
         probed = self.probes.get(path)
-        if not probed or not probed.code:
+        if not probed or not probed.code or path in self._survey.scripts:
             return False
         return (
             path not in self._survey.imported
@@ -89,8 +89,12 @@ class Reach:
             self._direct.get(probe, ()),
             probe,
             next((outer.probe for outer in around if outer.entry), probe),
-            bool(swap and swap.defaults and (swap.path, swap.functions[0][1]) in self._survey.inspected),
+            bool(swap and self._is_inspected(swap)),
         )
+
+    def _is_inspected(self, swap: Swap) -> bool:
+        is_default_read = (swap.path, swap.functions[0][1]) in self._survey.inspected
+        return swap.path in self._survey.read_as_text or (bool(swap.defaults) and is_default_read)
 
     def _tests_with(self, *probes: int) -> tuple[int, ...]:
         fixtures = (name for name, hits in self._survey.by_fixture.items() if not hits.isdisjoint(probes))

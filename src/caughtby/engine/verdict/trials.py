@@ -1,5 +1,6 @@
 """Tries each mutant in a fork of the suite, at the first test that reaches it (see plugins/trials.py)."""
 
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -17,6 +18,7 @@ from caughtby.engine.verdict.context import Context, files_of, sources_of
 _MOST_FOR_ONE_CONTROL = 24  # mutants; larger trials could not be spread over the workers
 _LEAST_FOR_ONE_JOB = 500  # mutants, where there are enough
 _MUTANTS_PER_SUITE_SECOND = 500  # in one job, so that its own run of the suite is a small part of it
+_MANY_RESTARTS = 10
 _BEFORE_AN_OWN_RUN = 0.1  # of its time: what may go on tests for a mutant that also runs on import
 
 _Step = tuple[Plan, Selection]
@@ -72,8 +74,13 @@ class Trials:
         waiting = {plan.mutant.id: (plan, selection) for plan, selection in steps}
         try:
             self._require_server(worker)
-            while waiting and self._run_job(waiting, worker):
-                pass
+            for restarts in itertools.count():
+                if not (waiting and self._run_job(waiting, worker)):
+                    break
+                if restarts == _MANY_RESTARTS:
+                    self._context.log.announce(
+                        "The suite often starts again, as forks change files for good."
+                    )
         except RouteFailed as error:
             if not self._refusal:
                 self._context.log.announce(f"{len(waiting)} mutants get their own runs: {error}.", "trials")
@@ -140,6 +147,9 @@ class Trials:
                 waiting[tried.mutant] = step
             else:
                 self._results.needs_own_run(plan, f"{test} fails in a fork without it too")
+        elif trouble := tried.ending.trouble or tried.control.trouble:
+            self._context.log.announce(f"{plan.mutant.id} gets its own run: {trouble}.", "trial")
+            self._results.needs_own_run(plan, trouble)
         else:
             self._results.needs_own_run(plan, f"in a fork, {_account(tried, selection)}", failed)
 

@@ -101,8 +101,8 @@ class CopyWorkspace(Workspace):
     def prepare(self, files: Mapping[str, bytes], stamp: int) -> None:
         self._copy.put(files, stamp)
 
-    def changeable(self) -> list[str]:
-        return [self._copy.folder]
+    def changeable(self) -> dict[str, str]:
+        return {self._copy.folder: self._copy.folder}
 
     def undo_job(self) -> bool:
         return all([super().undo_job(), self._copy.restore()])

@@ -89,8 +89,8 @@ class OverlayWorkspace(Workspace):
         if self.site.view.landlock:  # for its other effect: no path leads through another process in /proc
             landlock.Rules(["/"]).enforce()
 
-    def changeable(self) -> list[str]:
-        return [f"{self._layers}/{layer}" for layer in self._changes.values()]
+    def changeable(self) -> dict[str, str]:
+        return {place: f"{self._layers}/{layer}" for place, layer in self._changes.items()}
 
     def keep_bytecode(self) -> None:
         for number, place in enumerate(self._places()):

@@ -41,9 +41,9 @@ class Workspace:
             own = [site.folder, site.run.exchange, "/dev/shm", *site.view.writable]
             landlock.Rules([*own, *outside], _DEVICES).enforce()
 
-    def changeable(self) -> list[str]:
-        """Folders in which a job can see all that it has changed, other than its temporary files."""
-        return []
+    def changeable(self) -> dict[str, str]:
+        """The folders that a job can change, but for its temporary one, and where the changes show."""
+        return {}
 
     def keep_bytecode(self) -> None:
         """Spare later servers the compiling that the last job did."""
@@ -71,7 +71,10 @@ def listing(folder: str, below: str = "") -> Listing:
     except OSError:
         return found
     for entry in entries:
-        path, about = below + entry.name, entry.stat(follow_symlinks=False)
+        try:
+            path, about = below + entry.name, entry.stat(follow_symlinks=False)
+        except OSError:  # a thread has just removed it
+            continue
         if stat.S_ISDIR(about.st_mode):
             found[path] = (about.st_mode,)
             found |= listing(folder, path + "/")

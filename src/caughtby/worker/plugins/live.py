@@ -6,14 +6,24 @@ import marshal
 import os
 import types
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
+from importlib.machinery import ModuleSpec
 from weakref import WeakSet
 
 from caughtby.engine.messages import COMPARER, HITS, Comparison, Site, Swap
 from caughtby.model.mutant import SourceFile
+from caughtby.worker.compat.cpython import around_imports
 from caughtby.worker.plugins.recompile import recompile
 from caughtby.worker.tracing.values import Comparer
+
+_CODE: dict[type, str] = {
+    types.FunctionType: "__code__",
+    types.GeneratorType: "gi_code",
+    types.CoroutineType: "cr_code",
+    types.AsyncGeneratorType: "ag_code",
+}
 
 
 class LiveFunctions:
@@ -27,13 +37,18 @@ class LiveFunctions:
 
         self._path_of = path_of
         self._at: dict[tuple[str, str, int], WeakSet[types.FunctionType]] = defaultdict(WeakSet)
+        self._resumable: dict[tuple[str, str, int], WeakSet[object]] = defaultdict(WeakSet)
         self._hits: dict[int, int] = {}
         self.look_for_new_functions()
 
     def look_for_new_functions(self) -> None:
         for value in gc.get_objects():
-            if type(value) is types.FunctionType and (path := self._path_of(value.__code__.co_filename)):
-                self._at[path, value.__code__.co_name, value.__code__.co_firstlineno].add(value)
+            # A class with a metaclass of its own may not be hashable.
+            if type(kind := type(value)) is type and kind in _CODE:
+                code = getattr(value, _CODE[kind])
+                if path := self._path_of(code.co_filename):
+                    found = self._at if kind is types.FunctionType else self._resumable
+                    found[path, code.co_name, code.co_firstlineno].add(value)
 
     def swap_in(self, swaps: Iterable[Swap], sources: Mapping[str, SourceFile]) -> None:
         """Raises ValueError if the live functions cannot take the edits."""
@@ -41,15 +56,35 @@ class LiveFunctions:
         by_function = defaultdict[tuple[str, tuple[int, int]], list[Swap]](list)
         for swap in swaps:
             by_function[swap.path, swap.span].append(swap)
-        for (path, _), edits in by_function.items():
-            live = {key: list(self._at[path, *key]) for swap in edits for key in swap.functions}
-            old = {key: functions[0].__code__ for key, functions in live.items() if functions}
-            for key, code in recompile(sources[path].text, edits, old).items():
-                for function in live[key]:
-                    function.__code__ = code
-            for swap in edits:
-                for function in live[swap.functions[0]] if swap.defaults else ():
-                    _change_defaults(function, marshal.loads(swap.defaults))
+        waiting = [edits for edits in by_function.values() if not self._swap_function(edits, sources)]
+
+        @contextmanager
+        def after_import(spec: ModuleSpec) -> Iterator[None]:
+            yield
+            if due := [edits for edits in waiting if edits[0].path == self._path_of(spec.origin or "")]:
+                self.look_for_new_functions()
+                for edits in due:
+                    with suppress(ValueError):  # it then hits no probe
+                        self._swap_function(edits, sources)
+
+        if waiting:
+            around_imports(after_import)
+
+    def _swap_function(self, edits: list[Swap], sources: Mapping[str, SourceFile]) -> bool:
+        """False if it is not there, as when a test imports its module."""
+        path = edits[0].path
+        live = {place: list(self._at[path, *place]) for swap in edits for place in swap.functions}
+        for value in (value for place in live for value in self._resumable[path, *place]):
+            if getattr(value, _CODE[type(value)].replace("code", "frame")):
+                raise ValueError("a generator or coroutine that is under way would keep the old code")
+        old = {place: functions[0].__code__ for place, functions in live.items() if functions}
+        for place, code in recompile(sources[path].text, edits, old).items():
+            for function in live[place]:
+                function.__code__ = code
+        for swap in edits:
+            for function in live[swap.functions[0]] if swap.defaults else ():
+                _change_defaults(function, marshal.loads(swap.defaults))
+        return bool(old)
 
     def compare(self, comparisons: Sequence[Comparison]) -> None:
         setattr(builtins, COMPARER, Comparer(comparisons, self._hits))

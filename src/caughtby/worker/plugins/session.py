@@ -33,7 +33,7 @@ class Session:
     journal: Journal
     pytest_session: pytest.Session
     live: LiveFunctions | None = None  # only in a fork of a process that has collected the tests
-    changeable: Sequence[str] = ()  # there too: the folders that show what the job changes
+    changeable: dict[str, str]  # only there too; see Workspace
 
     def __init__(self, site: Site) -> None:
         self.site, self.suite = site, Suite()

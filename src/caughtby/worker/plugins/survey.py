@@ -115,6 +115,7 @@ class Surveyor:
         survey.lookalikes = sorted(printable(file) for file in named_alike if not is_project_file(site, file))
         self._reads |= self._outside.foreign(files - {""})
         survey.escapes, survey.source_was_used = self._outside.escapes, self._outside.source_was_used
+        survey.scripts, survey.read_as_text = self._outside.scripts, self._outside.read_as_text
         survey.inspected = self._outside.inspected()
         survey.patterns = sorted(compiled_patterns() - self._early_patterns)
         survey.peak_memory, survey.written = _peak_memory(), bytes_written(psutil.Process())

@@ -40,11 +40,12 @@ def rewinder() -> Callable[[], None]:
     sizes = {fd: found.st_size for fd, found in files.items() if fd in (1, 2) or not found.st_nlink}
 
     def rewind() -> None:
-        for fd, size in sizes.items():
-            if os.fstat(fd).st_size != size:
-                os.ftruncate(fd, size)
         for fd, offset in offsets.items():
-            os.lseek(fd, offset, os.SEEK_SET)
+            with suppress(OSError):  # the garbage collector has closed it
+                if os.path.samestat(now := os.fstat(fd), files[fd]):
+                    if now.st_size != sizes.get(fd, now.st_size):
+                        os.ftruncate(fd, sizes[fd])
+                    os.lseek(fd, offset, os.SEEK_SET)
 
     return rewind
 

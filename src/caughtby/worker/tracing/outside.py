@@ -1,11 +1,14 @@
 """Notes the files and ports that this process uses, as far as Python announces them."""
 
 import os
+import re
 import sys
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from os import F_OK, access, getcwd  # as they are now, before a test can replace them
+from sys import _getframe
+from types import FrameType
 from typing import Any
 
 from caughtby.engine.messages import Site
@@ -18,6 +21,19 @@ _SYSTEM = ("/dev/", "/proc/", "/sys/", os.path.dirname(os.__file__) + os.sep)
 _TOOL_CACHES = frozenset({"__pycache__", ".pytest_cache"})  # tox keeps the second outside the project
 _DEFAULTS = ("__defaults__", "__kwdefaults__")
 _SOCKETS = frozenset({"socket.bind", "socket.connect"})
+_LOOK_UP_LINES = ("tokenize", "linecache", "inspect")
+_SHOW_LINES = ("traceback", "warnings", "_py_warnings", "doctest", "_pytest", "hypothesis", "caughtby")
+
+
+def _is_for_showing() -> bool:
+    """Call in the audit hook. Whether the file is opened for a traceback, a warning or the like."""
+    frame: FrameType | None = _getframe(2)
+    while frame and frame.f_code.co_name != "getframeinfo":
+        module = str(frame.f_globals.get("__name__")).partition(".")[0]
+        if module not in (*_LOOK_UP_LINES, "pathlib"):
+            return module in _SHOW_LINES
+        frame = frame.f_back
+    return True
 
 
 @dataclass
@@ -36,7 +52,10 @@ class OutsideUse:
         self._with_defaults_read: set[tuple[str, int]] = set()
         self.escapes: list[str] = []
         self.source_was_used = False  # it was opened, or named in a command
+        self.scripts: set[str] = set()  # source files that a command named
+        self.read_as_text: set[str] = set()  # source files, other than for showing their lines
         self._sources = set(site.sources)
+        names = tuple({os.path.basename(path) for path in site.sources})
         noted = _NOTED | _SOCKETS | {*SPAWNS} | ({"exec"} if site.is_moved else set())
 
         # It calls nothing that a test could have replaced, and keeps no socket or file alive.
@@ -49,6 +68,8 @@ class OutsideUse:
                 except OSError:
                     folder = ""
                 self._events.append((event, args[1:] if event in _SOCKETS else args, folder))
+                if event == "open" and str(args[0]).endswith(names) and not _is_for_showing():
+                    self._events.append(("read as text", args, folder))
             elif event == "object.__getattr__" and args[1] in _DEFAULTS:
                 self._with_defaults_read.add((args[0].__code__.co_filename, args[0].__code__.co_firstlineno))
 
@@ -91,8 +112,13 @@ class OutsideUse:
         def absolute(path: Any) -> str:
             return printable(os.path.normpath(os.path.join(folder, os.fsdecode(path))))
 
-        use.spawns |= event in SPAWNS
-        if changed := changed_paths(event, args):
+        if event in SPAWNS:
+            use.spawns = True
+            words = set(re.findall(r"[\w.+-]+", str(args[:2])))
+            self.scripts.update(path for path in self._sources if os.path.basename(path) in words)
+        if event == "read as text":
+            self.read_as_text |= {self._site.relative(os.path.realpath(absolute(args[0])))} & self._sources
+        elif changed := changed_paths(event, args):
             is_within_open_folder = event in ("os.remove", "os.rmdir") and args[-1] not in (None, -1)
             is_no_file = event == "sqlite3.connect" and os.fsdecode(args[0]).startswith(("file:", ":"))
             use.writes.update(() if is_within_open_folder or is_no_file else map(absolute, changed))
