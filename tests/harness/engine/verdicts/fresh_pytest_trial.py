@@ -52,7 +52,8 @@ def mutated_source(source, mutant):
     return source[:start] + mutant.get("replacement", "") + source[end:]
 
 
-def diff(old, new, context=3):
+def diff(old, new, context=1000):
+    """With all of the file around it by default, as two features can be alike."""
     lines = (text.splitlines(keepends=True) for text in (old, new))
     return "".join(unified_diff(*lines, "a/app.py", "b/app.py", n=context))
 
