@@ -51,6 +51,18 @@ def installed(workload: Workload, engines: Sequence[Path]) -> Iterator[Installat
         yield installation
 
 
+@contextmanager
+def environment_for(workload: Workload) -> Iterator[Installation]:
+    """As `installed`, but also for this repository."""
+    if workload.release:
+        with installed(workload, [REPOSITORY]) as installation:
+            yield installation
+    else:  # in the environment that runs the script
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "venv").symlink_to(sys.prefix)
+            yield Installation(workload, Path(folder))
+
+
 def _dependencies(engines: Sequence[Path]) -> Iterator[str]:
     for engine in engines:
         with (engine / "pyproject.toml").open("rb") as file:

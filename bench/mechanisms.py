@@ -14,9 +14,9 @@ import tempfile
 from pathlib import Path
 
 from corpus import OUTCOMES, Run, score, split_arguments
-from installation import installed
+from installation import environment_for
 from measure import verdict_on
-from projects import CORPUS
+from projects import CORPUS, PROJECTS
 from workloads import REPOSITORY
 
 # A file of src/caughtby, a text in it, and what switches the mechanism off.
@@ -79,7 +79,7 @@ def main() -> int:
         folder = Path(temporary)
         engines = {name: engine_without(name, folder) for name in ("nothing", *args.only)}
         for name in args.projects:
-            with installed(CORPUS[name], [REPOSITORY]) as installation:
+            with environment_for(PROJECTS[name]) as installation:
                 whole = score(installation, engines["nothing"], arguments, folder / "run")
                 print(whole.row(name), flush=True)
                 for mechanism in args.only:

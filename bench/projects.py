@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from workloads import Workload
+from workloads import WORKLOADS, Workload
 
 
 def project(release: str, *source: str, needs: str = "", **settings: Any) -> Workload:
@@ -75,3 +75,4 @@ UNSEEN = {
     "pathspec": project("pathspec==1.1.1", "pathspec/patterns", "pathspec/util.py"),
     "voluptuous": project("voluptuous==0.16.0", "voluptuous/validators.py"),
 }
+PROJECTS = CORPUS | WORKLOADS | UNSEEN

@@ -10,32 +10,16 @@ import compileall
 import json
 import statistics
 import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 
 import stock_mutmut
 from corpus import OUTCOMES, score
-from installation import Installation, installed
+from installation import Installation, environment_for
 from measure import CommandFailed, verdict_on
-from projects import CORPUS, UNSEEN
-from workloads import REPOSITORY, WORKLOADS, Workload, cache_folder
+from projects import CORPUS, PROJECTS, UNSEEN
+from workloads import REPOSITORY, WORKLOADS, cache_folder
 
-PROJECTS = CORPUS | WORKLOADS | UNSEEN
 _SAME_MUTANTS = ("--operators=mutmut", "--accepted=", "--fail-under=0")
-
-
-@contextmanager
-def environment_for(workload: Workload) -> Iterator[Installation]:
-    if workload.release:
-        with installed(workload, [REPOSITORY]) as installation:
-            yield installation
-    else:  # this repository, in the environment that runs the script
-        with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "venv").symlink_to(sys.prefix)
-            yield Installation(workload, Path(folder))
 
 
 def mutmut_run(installation: Installation, **settings: str) -> tuple[float, dict[str, bool]]:
