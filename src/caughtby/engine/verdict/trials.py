@@ -15,7 +15,7 @@ from caughtby.engine.processes.worker import RouteFailed, Worker
 from caughtby.engine.verdict import rules
 from caughtby.engine.verdict.context import Context, files_of, sources_of
 
-_MOST_FOR_ONE_CONTROL = 24  # mutants; larger trials could not be spread over the workers
+_MOST_FOR_ONE_CONTROL = 24  # mutants; a larger trial would keep one worker, and its verdicts, for too long
 _LEAST_FOR_ONE_JOB = 500  # mutants, where there are enough
 _MUTANTS_PER_SUITE_SECOND = 500  # in one job, so that its own run of the suite is a small part of it
 _MANY_RESTARTS = 10
@@ -43,7 +43,8 @@ class Trials:
         tasks: list[Task] = []
         for start in range(0, len(plans), size):
             shares: list[list[_Step]] = [[] for _ in range(workers)]
-            for steps in sorted(self._alike(plans[start : start + size]), key=self._work_for, reverse=True):
+            alike = self._alike(plans[start : start + size])
+            for steps in sorted(alike, key=lambda steps: -len(steps[0][0].tests)):  # the most work first
                 min(shares, key=len).extend(steps)
             tasks += (partial(self._run, share) for share in shares if share)
         return tasks
@@ -53,11 +54,8 @@ class Trials:
         for plan in plans:
             by_tests[plan.tests, plan.on_import].append(plan)
         for alike in by_tests.values():
-            selection, count = self._first_selection(alike[0]), math.ceil(len(alike) / _MOST_FOR_ONE_CONTROL)
-            yield from ([(plan, selection) for plan in alike[part::count]] for part in range(count))
-
-    def _work_for(self, steps: list[_Step]) -> float:
-        return len(steps[0][0].tests)
+            selection = self._first_selection(alike[0])
+            yield from ([(plan, selection) for plan in part] for part in _parts(alike))
 
     def _first_selection(self, plan: Plan) -> Selection:
         context, selection = self._context, Selection()
@@ -190,9 +188,8 @@ class Trials:
         )
         try:
             failures = worker.run(route, job, "second opinion").failures
-            agrees = rules.is_same_failure(failed, failures) and self._controls.passes_alone(
-                worker, route, job
-            )
+            is_same = rules.is_same_failure(failed, failures)
+            agrees = is_same and self._controls.passes_alone(worker, route, job)
         except RouteFailed:
             agrees = False
         if agrees:
@@ -213,12 +210,19 @@ class Trials:
 
 
 def _trials(steps: Iterable[_Step]) -> list[Trial]:
-    trials: dict[tuple[tuple[int, ...], Selection], Trial] = {}
+    alike = defaultdict[tuple[tuple[int, ...], Selection], list[Plan]](list)
     for plan, selection in steps:
-        assert plan.swap
-        trial = trials.setdefault((plan.tests, selection), Trial(plan.tests, selection, {}))
-        trial.swaps[plan.mutant.id] = plan.swap
-    return list(trials.values())
+        alike[plan.tests, selection].append(plan)
+    return [
+        Trial(*key, {plan.mutant.id: plan.swap for plan in part if plan.swap})
+        for key, plans in alike.items()
+        for part in _parts(plans)
+    ]
+
+
+def _parts(plans: list[Plan]) -> list[list[Plan]]:
+    count = math.ceil(len(plans) / _MOST_FOR_ONE_CONTROL)
+    return [plans[part::count] for part in range(count)]
 
 
 def _account(tried: Tried, selection: Selection) -> str:

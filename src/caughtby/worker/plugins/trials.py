@@ -166,11 +166,8 @@ class Trials:
         for fixture, request in reversed(self._fixtures):  # the others belong to the parent process
             tear_down_fixture(fixture, request)
         session.journal.log(Started(self._names[tests[0]]))  # this ends a copy that a test has forked
-        ending.trouble = (
-            ending.trouble
-            or session.end.trouble
-            or ("a replay diverged" if session.properties.diverged else "")
-        )
+        if session.end.trouble or session.properties.diverged:
+            ending.trouble = session.end.trouble or "a property test would draw other examples"
         ending.read_source = any(name.endswith(swaps[0].path) for name in linecache.cache)
         return ending
 
