@@ -112,7 +112,7 @@ class LiveRun:
         if baseline.has_probes:
             diagnosis.require_source_in_use(baseline.survey, self._probes, self._settings.source)
         for path in sorted(baseline.survey.scripts) if not self._matrix else ():
-            self.log.announce(f"The mutants of {path} get their own runs, as a command names it.", "script")
+            self.log.announce(f"The survivors in {path} get their own runs, as a command names it.", "script")
         for note in baseline.notes:
             self.log.announce(note)
         return baseline

@@ -3,7 +3,7 @@
 import ast
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from caughtby.engine.messages import Survey, Swap
@@ -17,7 +17,7 @@ class Plan:
     mutant: Mutant
     reached_by: tuple[int, ...]  # the tests that run it, or use a fixture that does, by place in the suite
     tests: tuple[int, ...]  # those of them in which it may make a difference
-    on_import: bool = False  # it also runs outside any test, so every test may depend on it
+    on_import: bool = False  # it also runs outside any test, or unseen in a script: any test may depend on it
     swap: Swap | None = None
     ran_in: Sequence[int] = ()  # the tests during which its statement ran
     probe: int = -1  # mutants with the same probe are in the same statement
@@ -47,9 +47,9 @@ class Reach:
         self._known: dict[tuple[int, ...], tuple[int, ...]] = {}  # many statements have the same tests
 
     def is_probed(self, path: str) -> bool:
-        """Not if its bytecode was passed over, as for a script, or a plugin that pytest rewrites."""
+        """Not if its bytecode was passed over, as when pytest rewrites the assertions of a plugin."""
         probed = self.probes.get(path)
-        if not probed or not probed.code or path in self._survey.scripts:
+        if not probed or not probed.code:
             return False
         return (
             path not in self._survey.imported
@@ -60,7 +60,9 @@ class Reach:
     def plan(self, mutant: Mutant) -> Plan:
         if not all(self.is_probed(edit.file.path) for edit in mutant.edits):
             return Plan(mutant, (), (), on_import=True)
-        return self._plan_patch(mutant) if mutant.named else self._plan_automatic(mutant)
+        plan = self._plan_patch(mutant) if mutant.named else self._plan_automatic(mutant)
+        is_in_script = any(edit.file.path in self._survey.scripts for edit in mutant.edits)
+        return replace(plan, on_import=True) if is_in_script else plan
 
     def _plan_patch(self, mutant: Mutant) -> Plan:
         probes = []
