@@ -2,16 +2,12 @@
 PYTHON ?= python3
 TOX := .venv/bin/tox
 
-.PHONY: check test versions
+.PHONY: check test
 check: $(TOX)
 	$(TOX) -q run -e check -- $(ARGS)
 
 test: $(TOX)
 	$(TOX) -q run-parallel --parallel-no-spinner --parallel-live -e lint,t5,harness
-
-versions: $(TOX)
-	.ci/pythons 3.11 3.14 3.15
-	PATH="$(CURDIR)/.tox/pythons/bin:$$PATH" $(TOX) -q run -e lowest,pinned,newest $(if $(ARGS),-- $(ARGS))
 
 $(TOX): constraints.txt
 	$(PYTHON) -m venv .venv

@@ -34,7 +34,7 @@ class KeysValues(NamedTuple):
     keys: Tensor  # [batch, heads, k_len, d_kv]
     values: Tensor  # likewise
 
-    def followed_by(self, new: "KeysValues") -> "KeysValues":
+    def followed_by(self, new: KeysValues) -> KeysValues:
         return KeysValues(
             torch.cat([self.keys, new.keys], dim=2), torch.cat([self.values, new.values], dim=2)
         )

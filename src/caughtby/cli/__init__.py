@@ -7,9 +7,12 @@ This module imports next to nothing, so that signals are handled from the start.
 import io
 import os
 import sys
+lazy import traceback
 
 from caughtby.cli.stopping import Stopper
 from caughtby.model.errors import CaughtbyError, Exit
+lazy from caughtby.cli.dispatch import parse
+lazy from caughtby.project.secrets import redactor
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -34,8 +37,6 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _run(argv: list[str]) -> int:
-    from caughtby.cli.dispatch import parse
-
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -49,10 +50,6 @@ def _interrupted() -> Exit:
 
 
 def _failed(error: Exception) -> Exit:
-    import traceback
-
-    from caughtby.project.secrets import redactor
-
     if isinstance(error, BrokenPipeError):
         sys.stdout = None  # or the flush at exit fails again
         return Exit.INTERRUPTED

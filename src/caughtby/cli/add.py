@@ -19,6 +19,7 @@ from caughtby.model.errors import CannotJudge, Exit, UsageError
 from caughtby.mutants.named.worktree import uncommitted
 from caughtby.project.settings import Settings
 from caughtby.reports.screen import GREEN, RED
+lazy from caughtby.cli.explain import explain_and_print
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -69,15 +70,13 @@ def _measure(settings: Settings, id: str, full_id: str) -> Exit:
     try:
         with ProgressLine() as progress:
             result = check(settings, [id], progress=progress)
-    except (CannotJudge, UsageError, KeyboardInterrupt):
+    except CannotJudge, UsageError, KeyboardInterrupt:
         say(f"The patch is stored, but not yet measured. To fill in its Caught-by, {again}.")
         raise
     claimed = result.entries[0].mutant.claims
     result = update_claims(settings, result)
     [entry] = result.entries
     if entry.outcome.verdict.survived:
-        from caughtby.cli.explain import explain_and_print
-
         say(f"No test catches it ({entry.outcome.verdict}).\n", RED)
         explain_and_print(settings, entry.mutant)
         say(f"Once a test catches it, {again}.")

@@ -7,6 +7,7 @@ from caughtby.commands.check import check
 from caughtby.model.errors import Exit, UsageError
 from caughtby.reports.destinations import check_destinations
 from caughtby.reports.publish import publish
+lazy from caughtby.commands.chapters.check import check_chapters
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,8 +25,6 @@ def run(args: argparse.Namespace) -> Exit:
         raise UsageError("For `check`, --since chooses chapters, and this project declares none. Drop it.")
     with ProgressLine() as progress:
         if chapters:
-            from caughtby.commands.chapters.check import check_chapters
-
             result = check_chapters(settings, chapters, args.ids, progress)
         else:
             result = check(focus(settings)[0], args.ids, progress=progress)

@@ -2,6 +2,7 @@
 
 import argparse
 from importlib import import_module
+lazy from importlib.metadata import version
 
 _COMMANDS = {
     "check": "run the named mutants, print the kill matrix and prove every claim",
@@ -23,8 +24,6 @@ def parse(argv: list[str]) -> argparse.Namespace:
         prog="caughtby", description="Prove that your tests catch the mistakes they claim to catch."
     )
     if "--version" in argv[:1]:
-        from importlib.metadata import version
-
         parser.add_argument("--version", action="version", version=f"caughtby {version('caughtby')}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, job in _COMMANDS.items():

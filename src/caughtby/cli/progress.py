@@ -10,7 +10,7 @@ class ProgressLine:
         self._live = sys.stderr.isatty()
         self._started = self._shown = time.monotonic()
 
-    def __enter__(self) -> "ProgressLine":
+    def __enter__(self) -> ProgressLine:
         return self
 
     def __exit__(self, *_: object) -> None:

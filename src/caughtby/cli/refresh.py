@@ -14,6 +14,7 @@ from caughtby.judge.tally import counted
 from caughtby.model.errors import Exit
 from caughtby.project.settings import Settings
 from caughtby.reports.screen import GREEN, RED
+lazy from caughtby.commands.check import check
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,8 +48,6 @@ def run(args: argparse.Namespace) -> Exit:
 
 
 def _update_claims(settings: Settings, ids: Sequence[str], prefix: str) -> tuple[set[str], set[str]]:
-    from caughtby.commands.check import check
-
     with ProgressLine() as progress:
         result = check(settings, ids, progress=progress)
     after = update_claims(settings, result)

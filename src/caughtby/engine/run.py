@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from caughtby.engine.cache.fingerprint import stamps_in
 from caughtby.engine.cache.verdicts import Cache
@@ -15,9 +15,7 @@ from caughtby.project.git import tracked_files
 from caughtby.project.repository import find_repository
 from caughtby.project.settings import Settings
 from caughtby.project.store import Store
-
-if TYPE_CHECKING:
-    from caughtby.engine.live_run import LiveRun
+lazy from caughtby.engine.live_run import LiveRun
 
 
 class Engine:
@@ -116,10 +114,8 @@ class Engine:
             return [f"{moved[0]} changed during the run. If tests read it, run again."]
         return []
 
-    def _start(self) -> "LiveRun":
+    def _start(self) -> LiveRun:
         if self._live is None:
-            from caughtby.engine.live_run import LiveRun
-
             self._live = LiveRun(
                 self._settings, self._repository, self._progress, self._replaced, matrix=self._matrix
             )

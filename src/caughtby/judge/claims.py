@@ -3,6 +3,7 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+lazy from difflib import get_close_matches
 
 from caughtby.judge import trust
 from caughtby.judge.evidence import Evidence, Rules
@@ -71,8 +72,6 @@ class _Hearing:
             yield Problem("missing kind", mutant.id, f"no {kinds} test catches it.", remedy)
 
     def _unknown_test(self, mutant: Mutant, claim: str) -> Problem:
-        from difflib import get_close_matches
-
         hint = "".join(f"Did you mean {name}? " for name in get_close_matches(claim, self.named, 1, 0.75))
         message = f"it claims {claim}, but no test of this run has that name."
         return Problem(

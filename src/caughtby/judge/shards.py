@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import chain, islice, zip_longest
-from typing import TypeVar
 
 from msgspec import Struct
 
@@ -10,8 +9,6 @@ from caughtby.judge.evidence import Evidence, Rules, Shard
 from caughtby.model.errors import UsageError
 from caughtby.model.mutant import Mutant
 from caughtby.model.outcome import Run
-
-T = TypeVar("T")
 
 
 class Part(Struct, frozen=True):
@@ -32,7 +29,7 @@ def parse_shard(text: str) -> Shard | None:
     return Shard(number, count)
 
 
-def deal(items: Sequence[T], shard: Shard | None) -> tuple[T, ...]:
+def deal[T](items: Sequence[T], shard: Shard | None) -> tuple[T, ...]:
     """In turn, like cards: neighbours cost about the same, so the shards take about as long."""
     return tuple(items[shard.number - 1 :: shard.count] if shard else items)
 

@@ -6,14 +6,12 @@ import sqlite3
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import msgspec
 
 from caughtby.model.errors import UsageError
 from caughtby.project.files import scratch_folder
-
-T = TypeVar("T")
 
 
 def digest(*parts: object) -> str:
@@ -39,7 +37,7 @@ class Store:
             self._db.close()
             self._db = None
 
-    def get(self, key: str, kind: type[T]) -> T | None:
+    def get[T](self, key: str, kind: type[T]) -> T | None:
         for value, checksum in self._execute("SELECT value, checksum FROM entries WHERE key = ?", (key,)):
             if checksum == digest(key, value):
                 with suppress(msgspec.DecodeError):
@@ -72,7 +70,7 @@ def _writable_path(root: Path) -> Path | None:
     try:
         path = scratch_folder(root) / "cache.sqlite"
         writable = os.access(path.parent, os.W_OK) and (os.access(path, os.W_OK) or not path.exists())
-    except (UsageError, OSError):
+    except UsageError, OSError:
         return None
     return path if writable else None
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
+lazy import tomlkit
 
 from caughtby.model.errors import UsageError
 from caughtby.project.files import read_text, write_atomically
@@ -35,8 +36,6 @@ def read_baseline(path: Path) -> tuple[str, ...]:
 
 
 def write_baseline(path: Path, survivors: Iterable[str]) -> None:
-    import tomlkit
-
     lines = [
         "# Known survivors. `caughtby score --update-baseline` rewrites this file.",
         f"version = {VERSION}",

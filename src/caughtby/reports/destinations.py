@@ -59,7 +59,7 @@ def _objection(name: str, path: Path, root: Path) -> str:
     try:
         with target.open("rb") as file:
             start = file.read(_START_BYTES).decode("utf-8-sig", errors="replace")
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return ""
     except OSError as error:
         return f"cannot take the {what}: {error.strerror}"

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from typing import NamedTuple
+lazy from difflib import SequenceMatcher
 
 from caughtby.judge.result import home_of
 from caughtby.model.mutant import Edit, Mutant, SourceFile
@@ -43,8 +44,6 @@ class Differ:
         new = _lines(text[begin : edit.start] + edit.text + text[edit.end : end])
         if len(old) == len(new) == 1:  # most automatic mutants
             return [Hunk(edit.file.path, first + 1, [f"-{old[0]}", f"+{new[0]}"])]
-
-        from difflib import SequenceMatcher
 
         hunks = []
         for group in SequenceMatcher(None, old, new).get_grouped_opcodes(context):

@@ -9,6 +9,7 @@ from caughtby.project.files import write_atomically
 from caughtby.project.settings import Settings
 from caughtby.reports import terminal
 from caughtby.reports.screen import Screen
+lazy from caughtby.reports import github
 
 
 def publish(result: Result, settings: Settings) -> None:
@@ -34,8 +35,6 @@ def write_reports(result: Result, settings: Settings) -> None:
 def _print(result: Result, settings: Settings) -> None:
     text = terminal.render(result, Screen.of_stdout())
     if os.environ.get("GITHUB_ACTIONS") == "true":
-        from caughtby.reports import github
-
         text = github.inert(text)
         if not result.evidence.shard:  # `merge` speaks for its shards
             text = github.annotations(result, settings.root) + text

@@ -16,7 +16,7 @@ class Screen(NamedTuple):
     colour: bool = False
 
     @classmethod
-    def of_stdout(cls) -> "Screen":
+    def of_stdout(cls) -> Screen:
         if not sys.stdout.isatty():
             return cls()
         plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"

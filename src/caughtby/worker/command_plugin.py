@@ -27,7 +27,7 @@ def raise_if_refused(folder: Path) -> None:
         raise CannotJudge(refusal.read_text(encoding="utf-8"))
 
 
-def add_request_option(parser: "pytest.Parser") -> None:
+def add_request_option(parser: pytest.Parser) -> None:
     parser.addoption(_OPTION, help="a file that tells caughtby's plugin what to do")
 
 

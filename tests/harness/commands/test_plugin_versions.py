@@ -1,20 +1,15 @@
-"""The plugins of `explain` and `learn`, on each Python and pytest."""
-
-import sys
+"""The plugins of `explain` and `learn`, on new syntax and each pytest."""
 
 import pytest
 
 pytestmark = pytest.mark.versions
-from_314 = pytest.mark.skipif(sys.version_info < (3, 14), reason="syntax of Python 3.14")
-from_315 = pytest.mark.skipif(sys.version_info < (3, 15), reason="syntax of Python 3.15")
 
 SETTINGS = '[tool.caughtby]\nsource = ["lib.py"]\ntests = ["tests"]\njobs = 1\n'
-# Before 3.14, only this import keeps annotations from being evaluated.
 HEADER = """\
-{}from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from collections.abc import Sequence
-""".format("from __future__ import annotations\n" if sys.version_info < (3, 14) else "")
+"""
 REST = HEADER + "def rest(xs: Sequence[int]) -> Sequence[int]:\n    return xs[1:]\n"
 
 
@@ -63,7 +58,6 @@ def test_learn_names_a_mistake_in_a_property_test_of_an_annotated_function(proje
     assert "behaves like m01" in diagnosis(project, REST.replace("xs[1:]", "xs[: len(xs) - 1]"))
 
 
-@from_314
 def test_explain_passes_and_compares_templates(project):
     source = 'def doubled(template):\n    return t"{template.values[0] * 2}"\n'
     tests = 'from lib import doubled\ndef test_it():\n    assert doubled(t"a{3}")\n'
@@ -71,7 +65,6 @@ def test_explain_passes_and_compares_templates(project):
     assert "Interpolation(" in test and ".values ==" in test
 
 
-@from_314
 def test_learn_tells_templates_apart(project):
     source = 'def doubled(n):\n    return t"{n * 2}"\n'
     tests = "from lib import doubled\ndef test_it():\n    assert doubled(5).values == (10,)\n"
@@ -80,7 +73,6 @@ def test_learn_tells_templates_apart(project):
     assert "behaves like" not in diagnosis(project, source.replace("n * 2", "4 * n"))
 
 
-@from_315
 def test_explain_copies_a_function_whose_lazy_import_has_not_run(project):
     source = "def apply(f, n):\n    return f(n) if n > 5 else 0\n"
     tests = """

@@ -20,6 +20,7 @@ from caughtby.mutants.named.edits import NOT_PYTHON, parse
 from caughtby.project.files import read_source, write_atomically
 from caughtby.project.layout import is_test_file, walk
 from caughtby.project.settings import Settings
+lazy from caughtby.commands.learn.stubs import names_used, stub
 
 
 class DoesNotCompile(CaughtbyError):
@@ -78,8 +79,6 @@ def start(settings: Settings, files: Sequence[SourceFile], folder: Path) -> dict
 
 def stub_texts(settings: Settings, files: Sequence[SourceFile]) -> dict[SourceFile, str]:
     """Each file as it is handed out."""
-    from caughtby.commands.learn.stubs import stub
-
     used = _names_used_outside(settings, {file.path for file in files})
     for file in files:
         try:
@@ -91,8 +90,6 @@ def stub_texts(settings: Settings, files: Sequence[SourceFile]) -> dict[SourceFi
 
 def _names_used_outside(settings: Settings, paths: set[str]) -> set[str]:
     """What tests and lent files ask of the learner's files, and what these import from each other."""
-    from caughtby.commands.learn.stubs import names_used
-
     used: set[str] = set()
     tests = tuple(test.partition("::")[0] for test in settings.tests)
     others = (

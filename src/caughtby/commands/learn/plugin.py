@@ -82,7 +82,7 @@ class _Recorder:
                 test(*args, **kwargs)
             except HypothesisException:
                 raise
-            except (Exception, pytest.fail.Exception):
+            except Exception, pytest.fail.Exception:
                 self._recording.failed = True
 
         handle.inner_test = forgiving
@@ -113,7 +113,7 @@ class _Recorder:
             return original
         try:
             signature = inspection.signature(original)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return original
 
         @functools.wraps(original)

@@ -10,12 +10,12 @@ from hashlib import blake2b
 from itertools import islice
 from numbers import Integral, Real
 from pathlib import PurePath
+from string.templatelib import Template
 from typing import Any
 
 import pytest
 
 from caughtby.commands.learn.calls import Leaf
-from caughtby.worker.compat.inspection import is_template
 
 _MAX_DEPTH, _MAX_ITEMS, _MAX_FLOATS, _MAX_SHOWN = 6, 1000, 1000, 70
 _TEST_TOOLS = ("hypothesis", pytest.FixtureRequest.__module__.partition(".")[0])
@@ -68,7 +68,7 @@ class Flattened:
             self.add(sorted(value, key=repr), depth)
         elif isinstance(value, Mapping):
             self.add(sorted(value.items(), key=lambda item: repr(item[0])), depth)
-        elif is_template(value):
+        elif isinstance(value, Template):
             fields = [(field.value, field.conversion, field.format_spec) for field in value.interpolations]
             self.add(("t-string", value.strings, fields), depth)
         elif _is_array(value):

@@ -34,7 +34,7 @@ def stamp_of(path: str) -> str:
     """Follows a link. Nobody can set the time of a file's last change back."""
     try:
         found = os.stat(path)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return ""
     if stat.S_ISDIR(found.st_mode):
         with suppress(OSError):

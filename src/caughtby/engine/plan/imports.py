@@ -66,6 +66,6 @@ def _origin(name: str) -> str | None:
     """Where a top-level name would be imported from. Nothing is imported."""
     try:
         spec = importlib.util.find_spec(name) if name.isidentifier() else None
-    except (ImportError, ValueError):
+    except ImportError, ValueError:
         return None
     return (spec.origin or next(iter(spec.submodule_search_locations or ()), None)) if spec else None

@@ -51,11 +51,11 @@ class Statement:
     start: int  # offsets in the text; decorators included
     end: int
     probe: int
-    parent: "Statement | None"
+    parent: Statement | None
     node: ast.stmt | ast.Lambda
-    entry: "Statement | None" = None  # for a function: the first statement after its docstring
+    entry: Statement | None = None  # for a function: the first statement after its docstring
 
-    def ancestry(self) -> list["Statement"]:
+    def ancestry(self) -> list[Statement]:
         """From the top-level statement down to this one."""
         return [*self.parent.ancestry(), self] if self.parent else [self]
 
@@ -76,7 +76,7 @@ class ProbedFile:
                 self.plain_code = compile(module, file.path, "exec", dont_inherit=True)
                 module.body = self._probe_module(module.body)
                 self.code = compile(module, file.path, "exec", dont_inherit=True)
-        except (SyntaxError, RecursionError, ValueError):
+        except SyntaxError, RecursionError, ValueError:
             self.statements = []
         self.statements.sort(key=lambda statement: statement.start)
         self._starts = [statement.start for statement in self.statements]

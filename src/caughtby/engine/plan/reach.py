@@ -120,7 +120,7 @@ def drops_an_import(edit: Edit) -> bool:
     try:
         with compiling("ignore"):
             return not _imports(text) <= _imports(edit.mutated)
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return False
 
 

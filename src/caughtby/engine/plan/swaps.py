@@ -86,7 +86,7 @@ def _new_defaults(probed: ProbedFile, unit: Statement, edit: Edit) -> dict[int |
             mutated = parse_function(edited, first_line(unit.node))
             compile(ast.Module([mutated], []), probed.file.path, "exec", dont_inherit=True)
         return _changed_defaults(unit.node, mutated)
-    except (SyntaxError, ValueError, Warning, RecursionError):
+    except SyntaxError, ValueError, Warning, RecursionError:
         return None
 
 

@@ -6,6 +6,8 @@ from codecs import BOM_UTF8
 from collections.abc import Mapping
 from pathlib import Path
 
+lazy import tomlkit
+
 from caughtby.model.errors import UsageError
 from caughtby.project.files import read_bytes, read_text, write_atomically
 
@@ -38,8 +40,6 @@ def read_accepted(path: Path) -> dict[str, str]:
 
 def add_accepted(path: Path, reasons: Mapping[str, str]) -> None:
     """Adds entries or replaces their reasons. The rest of the file stays as it is."""
-    import tomlkit
-
     read_accepted(path)  # a file that is not in order is refused, with the remedy
     saved, text = (read_bytes(path), read_text(path)) if os.path.lexists(path) else (b"", "")
     document = tomlkit.parse(text or "[accepted]\n")

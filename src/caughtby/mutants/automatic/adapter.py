@@ -36,7 +36,7 @@ def stock_names(file: SourceFile) -> dict[str, str]:
     return {mutant_id: name for mutant_id, name in named.items() if name}
 
 
-def mutations(tree: Tree, pragmas: "Pragmas") -> Iterator[Mutation]:
+def mutations(tree: Tree, pragmas: Pragmas) -> Iterator[Mutation]:
     """mutmut's operators on every node, also where mutmut would not apply them."""
     skipped = skipped_by_mutmut(tree)
     made: Counter[Site] = Counter()

@@ -12,6 +12,7 @@ from caughtby.project.files import read_source
 from caughtby.project.git import changed_lines
 from caughtby.project.settings import Settings
 from caughtby.project.store import Store, digest
+lazy from caughtby.mutants.automatic.selection import select
 
 
 def generate(settings: Settings, store: Store) -> list[Mutant]:
@@ -69,8 +70,6 @@ def _make(file: SourceFile, operators: str) -> FileMutants:
     collecting = gc.isenabled()
     gc.disable()  # importing libcst and parsing make many objects and free almost none
     try:
-        from caughtby.mutants.automatic.selection import select
-
         return select(file, stock_only=operators == "mutmut")
     finally:
         if collecting:

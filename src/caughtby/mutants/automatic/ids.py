@@ -2,10 +2,8 @@
 
 from collections import Counter
 from hashlib import blake2b
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:  # reading an id must not load libcst
-    from caughtby.mutants.automatic.syntax import NodeChange, Site, Tree
+lazy from caughtby.mutants.automatic.syntax import NodeChange, Site, Tree
 
 
 def path_of(mutant_id: str) -> str:
@@ -15,13 +13,13 @@ def path_of(mutant_id: str) -> str:
 class Namer:
     """Names a file's changes, which must be offered in the same order each time, whether kept or not."""
 
-    def __init__(self, tree: "Tree") -> None:
+    def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._statements: dict[Site, tuple[str, str]] = {}
         self._occurrences: Counter[tuple[str, ...]] = Counter()
         self._taken: set[str] = set()
 
-    def id_of(self, change: "NodeChange") -> str:
+    def id_of(self, change: NodeChange) -> str:
         tree = self._tree
         statement = tree.statement(change)
         if statement not in self._statements:

@@ -144,7 +144,7 @@ class Compiler:
 
 
 def _cancels_a_not(change: NodeChange) -> bool:
-    """`not a not in b` repeats dropping the `not` of `not a in b`. From 3.14 on, its code differs."""
+    """`not a not in b` repeats dropping the `not` of `not a in b`. Its code differs."""
     if change.operator != "keyword" or not isinstance(change.site.node, cst.BaseCompOp):
         return False
     comparison = change.site.parent.parent
@@ -178,7 +178,7 @@ def _constant(value: Any) -> object:
     """Equal only for the same constant: `==` takes 1 for 1.0 and 0.0 for -0.0, and marshal does not."""
     if type(value) is CodeType:
         return _essence(value)
-    if type(value) is slice:  # a constant from Python 3.14 on
+    if type(value) is slice:
         return slice, _constant((value.start, value.stop, value.step))
     if type(value) is tuple:
         return tuple, *map(_constant, value)

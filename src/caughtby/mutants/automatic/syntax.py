@@ -31,7 +31,7 @@ class Site:
 
     __slots__ = ("after", "first", "index", "last", "node", "outer_first", "outer_last", "parent")
     node: Any
-    parent: "Site"  # the root is its own parent
+    parent: Site  # the root is its own parent
     index: int  # in `Tree.sites`, where the node's descendants follow it up to `after`
     after: int
     first: int
@@ -39,7 +39,7 @@ class Site:
     outer_first: int
     outer_last: int
 
-    def lineage(self) -> Iterator["Site"]:
+    def lineage(self) -> Iterator[Site]:
         """This site and those around it, from the inside out, without the root."""
         site = self
         while site.index:

@@ -49,7 +49,7 @@ def _missing(names: tuple[str, ...]) -> list[str]:
     for name in names:
         try:
             _find(name)
-        except (ImportError, AttributeError):
+        except ImportError, AttributeError:
             missing.append(f"hypothesis.{name.replace(':', '.')}")
     return missing
 

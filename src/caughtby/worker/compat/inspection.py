@@ -1,29 +1,17 @@
-"""What `explain` and `learn` need from Python and pytest that is private, or differs between versions."""
+"""What `explain` and `learn` need from Python and pytest that is private, or easy to get wrong."""
 
 import dis
 import inspect
 import sys
+from annotationlib import Format
 from collections.abc import Callable
 from types import TracebackType
 from typing import Any
 
 
 def signature(function: Callable[..., object], *, follow_wrapped: bool = True) -> inspect.Signature:
-    """Evaluates no annotation. From Python 3.14 on, one may name what only a type checker imports."""
-    if sys.version_info >= (3, 14):
-        from annotationlib import Format
-
-        return inspect.signature(function, follow_wrapped=follow_wrapped, annotation_format=Format.STRING)
-    return inspect.signature(function, follow_wrapped=follow_wrapped)
-
-
-def is_template(value: object) -> bool:
-    """Whether it is the value of a t-string."""
-    if sys.version_info >= (3, 14):
-        from string.templatelib import Template
-
-        return isinstance(value, Template)
-    return False
+    """Evaluates no annotation, as one may name what only a type checker imports."""
+    return inspect.signature(function, follow_wrapped=follow_wrapped, annotation_format=Format.STRING)
 
 
 def is_at_raise(entry: TracebackType) -> bool:

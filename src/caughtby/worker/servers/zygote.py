@@ -45,7 +45,7 @@ def main(control: socket.socket, run_folder: str) -> None:
                 control.close()
                 _serve(request, channel)
             channel.close()
-    except (ConnectionError, msgspec.DecodeError):  # the controller died in mid-request
+    except ConnectionError, msgspec.DecodeError:  # the controller died in mid-request
         return
     finally:
         end_orphans()

@@ -51,19 +51,19 @@ def test_annotations_that_only_a_type_checker_can_evaluate(situation):
         if TYPE_CHECKING:
             from decimal import Decimal
 
-        last: "Decimal"
+        last: Decimal
 
         @dataclass
         class Price:
-            amount: "Decimal"
+            amount: Decimal
 
-        def low(price: "Decimal") -> "Decimal":
+        def low(price: Decimal) -> Decimal:
             return 11
 
-        def high() -> "Decimal":
+        def high() -> Decimal:
             return 21
 
-        def never_run() -> "Decimal":
+        def never_run() -> Decimal:
             return 31
     """
     tests = """
@@ -73,8 +73,6 @@ def test_annotations_that_only_a_type_checker_can_evaluate(situation):
         def test_high():
             assert calc.high() > 0
     """
-    if sys.version_info >= (3, 14):
-        source = source.replace('"Decimal"', "Decimal")
     assert routes(situation.write(source, tests, SLOW_TEST)) == [*FAST, ("NoCoverage", "shared")]
 
 

@@ -1,6 +1,5 @@
 """Automatic mutants on each Python: the same for the same code, and right for new syntax."""
 
-import sys
 from hashlib import blake2b
 
 import pytest
@@ -11,8 +10,6 @@ from caughtby.model.mutant import SourceFile
 from caughtby.mutants.automatic.selection import select
 
 pytestmark = pytest.mark.versions
-from_314 = pytest.mark.skipif(sys.version_info < (3, 14), reason="syntax of Python 3.14")
-from_315 = pytest.mark.skipif(sys.version_info < (3, 15), reason="syntax of Python 3.15")
 
 SOURCE = """\
 LIMIT: int = 255
@@ -64,24 +61,20 @@ def test_a_double_negation_repeats_dropping_the_not():
     assert titles("if not a in b in c: f()") == ["drop not", "in -> not in", "in -> not in"]
 
 
-@from_314
 def test_the_fields_of_a_template_are_mutated():
     assert titles('f(*t"a {b + 1}")') == ["+ -> -", "1 -> 2"]
 
 
-@from_314
 def test_a_template_in_a_log_call_is_wording():
     assert [bool(record.ignored) for record in records('log.info(t"{b + 1}")')] == [True] * 3
 
 
-@from_314
 def test_handlers_need_no_parentheses():
     text = "def f():\n    try: g()\n    except A, B: return 1\n"
     assert titles(text) == ["1 -> 2"]
     assert stub(SourceFile("m.py", text)) == "def f():\n    raise NotImplementedError\n"
 
 
-@from_314
 @pytest.mark.parametrize(
     "read", [records, lambda text: stub(SourceFile("m.py", text))], ids=["score", "learn"]
 )
@@ -90,7 +83,6 @@ def test_templates_side_by_side_are_refused_with_their_line(read):
         read('a = t"a" + t"b"\nb = (t"a"  # one\n     t"b")\n')
 
 
-@from_315
 @pytest.mark.parametrize(
     "code", ["lazy from typing import cast\ncast('A', x)", "lazy import typing\ntyping.cast('A', x)"]
 )
@@ -99,12 +91,10 @@ def test_a_lazy_import_is_read_like_any_other(code):
     assert titles("lazy from a.T import b") == []
 
 
-@from_315
 def test_a_lazy_protocol_is_mutated_as_stock_mutmut_does():
     text = "lazy from typing import Protocol\nclass A(Protocol):\n    def f(self): return 1\n"
     assert titles(text, stock_only=True) == ["1 -> 2"]
 
 
-@from_315
 def test_comprehensions_may_unpack():
     assert titles("f(*[*a[1:] for a in b], **{**a[2] for a in b})")[-1] == "2 -> 3"

@@ -8,13 +8,13 @@ import sys
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
+from string.templatelib import Template
 from typing import Any
 
 from caughtby.commands.explain.records import Check
 from caughtby.commands.explain.worker.calls import members
 from caughtby.commands.explain.worker.project import Project
 from caughtby.commands.explain.worker.spelling import Speller, is_a, is_array
-from caughtby.worker.compat.inspection import is_template
 
 _MOST_ITEMS = 40  # looked at one by one
 _MOST_WRITTEN = 1000  # items in one literal
@@ -51,7 +51,7 @@ class Checker:
             for key in islice(value if isinstance(value, dict) else range(len(value)), _MOST_ITEMS):
                 if _is_exact(key):
                     yield from self.of(f"{subject}[{self._speller.spell(key)}]", value[key], depth)
-        elif is_template(value):  # it compares by identity
+        elif isinstance(value, Template):  # it compares by identity
             yield from self.of(f"{subject}.values", value.values, depth)
             yield self._equal(f"{subject}.strings", value.strings)
         elif stand_in := self._speller.stand_in(value):

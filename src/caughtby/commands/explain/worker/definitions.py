@@ -21,7 +21,7 @@ def copy_definition(value: Any, spell: Callable[[object], str]) -> Definition | 
     try:
         source = _lambda_source(value.__code__) if value.__name__ == "<lambda>" else inspect.getsource(value)
         tree = ast.parse(dedent(source))
-    except (OSError, TypeError, SyntaxError, ValueError):
+    except OSError, TypeError, SyntaxError, ValueError:
         return None
     if source.count("\n") > MAX_LINES:
         return None

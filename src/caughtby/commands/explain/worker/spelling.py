@@ -15,6 +15,7 @@ import random
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from string.templatelib import Template
 from types import ModuleType
 from typing import Any
 
@@ -22,7 +23,6 @@ from caughtby.commands.explain.names import free_name, names_in, substitute
 from caughtby.commands.explain.records import Preamble
 from caughtby.commands.explain.worker.definitions import copy_definition
 from caughtby.commands.explain.worker.project import Project
-from caughtby.worker.compat.inspection import is_template
 
 MAX_ITEMS = 2000
 MAX_LENGTH = 40_000
@@ -192,7 +192,7 @@ class Speller:
                 f.name: getattr(value, f.name) for f in fields if getattr(value, f.name) is not f.default
             }
             return self._call(kind, (), given)
-        if is_template(value):
+        if isinstance(value, Template):
             return self._call(kind, value, {})
         if is_a(value, "string.templatelib", "Interpolation"):
             return self._call(kind, (value.value, value.expression, value.conversion, value.format_spec), {})

@@ -113,7 +113,7 @@ class Stage:
                 value = list(islice(value, _MOST_YIELDED))
                 if len(value) == _MOST_YIELDED:
                     code, value = f"list({self._speller.spell(islice)}({lazy}, 20))", value[:20]
-        except (MemoryError, RecursionError):
+        except MemoryError, RecursionError:
             raise
         except (Exception, SystemExit) as error:
             sys.settrace(None)

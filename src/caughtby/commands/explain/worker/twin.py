@@ -54,7 +54,7 @@ class Twin:
         self._imported: set[str] = set()
         self.spent = 0.0  # seconds of work and sleep, imports aside
 
-    def __enter__(self) -> "Twin":
+    def __enter__(self) -> Twin:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -96,7 +96,7 @@ class Twin:
             self._pipe.send((method, args))
             asleep = self._await(seconds)
             answer, work = self._pipe.recv()
-        except (EOFError, OSError, psutil.Error):
+        except EOFError, OSError, psutil.Error:
             self.close()
             raise Died("ends the process") from None
         self.spent += (work + asleep) * (method != "prepare")

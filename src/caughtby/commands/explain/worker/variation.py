@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from random import Random
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 from hypothesis import strategies as st
@@ -16,8 +16,6 @@ from caughtby.commands.explain.names import RECEIVER, hint_of, names_in, substit
 from caughtby.commands.explain.records import Recording, Scenario, Step
 from caughtby.commands.explain.worker import syntax
 from caughtby.commands.explain.worker.syntax import NOT_LITERAL, Slot, expression, literal, value_of
-
-T = TypeVar("T")
 
 _MOST_STEPS = 80
 _FLOATS = (
@@ -56,7 +54,7 @@ class _Supply(NamedTuple):
     text: str
 
 
-def _several(values: st.SearchStrategy[T]) -> st.SearchStrategy[list[T]]:
+def _several[T](values: st.SearchStrategy[T]) -> st.SearchStrategy[list[T]]:
     return st.lists(values, min_size=3, max_size=3, unique=True)
 
 
@@ -120,7 +118,7 @@ class _Variation:
         self._varier, self._supply, self._chooser = varier, supply, chooser
         self._neighbours: list[int] = []  # the scenario's other numbers, which the code may compare with
 
-    def pick(self, choices: Sequence[T]) -> T:
+    def pick[T](self, choices: Sequence[T]) -> T:
         return self._chooser.choice(choices)
 
     def scenario(self, steps: Scenario) -> Scenario:
