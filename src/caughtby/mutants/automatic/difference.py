@@ -50,7 +50,7 @@ def _in_field(tree: Tree, site: Site, old: Any, new: Any) -> Replacement:
         return tree.span(site), new
     if not isinstance(new, list | tuple):
         return _whole(tree, tree.site(old), new)
-    index = next(compress(count(), map(is_not, old, new)), len(new))
+    index = next(compress(count(), map(is_not, old, new, strict=False)), len(new))
     if len(new) == len(old):
         return difference(tree, tree.site(old[index]), new[index])
     return _span_to_delete(tree, old, index), ""
@@ -82,7 +82,7 @@ def _trimmed(tree: Tree, site: Site, new: cst.CSTNode) -> Replacement:
 
 
 def _shared(one: list[str], other: list[str]) -> int:
-    return next(compress(count(), map(ne, one, other)), min(len(one), len(other)))
+    return next(compress(count(), map(ne, one, other, strict=False)), min(len(one), len(other)))
 
 
 def _bounds(site: Site) -> tuple[int, int]:

@@ -23,7 +23,7 @@ def edit_between(file: SourceFile, mutated: str) -> Edit:
 
 
 def _shared(old: list[str], new: list[str]) -> int:
-    return sum(takewhile(bool, map(str.__eq__, old, new)))
+    return sum(takewhile(bool, map(str.__eq__, old, new, strict=False)))
 
 
 def parse(text: str) -> ast.Module:
