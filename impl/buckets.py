@@ -43,7 +43,8 @@ def t5_relative_bucket(
     log_ratio = torch.log(torch.as_tensor(distance).float() / exact)
     steps = (log_ratio / math.log(max_distance / exact) * (n - exact)).long().numpy()
     far_bucket = np.minimum(exact + steps, n - 1)
-    return first_bucket + np.where(distance < exact, distance, far_bucket)
+    buckets: NDArray[np.int64] = first_bucket + np.where(distance < exact, distance, far_bucket)
+    return buckets
 
 
 class T5RelativeBias(nn.Module):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PYTHON = ""  # what install.sh hands on; empty leaves out --python
+PYTHON = sys.executable  # what install.sh hands on; empty leaves out --python
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the action is for Linux runners")
 

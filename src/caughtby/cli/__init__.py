@@ -7,10 +7,11 @@ This module imports next to nothing, so that signals are handled from the start.
 import io
 import os
 import sys
+lazy import shlex
 lazy import traceback
 
 from caughtby.cli.stopping import Stopper
-from caughtby.model.errors import CaughtbyError, Exit
+from caughtby.model.errors import CannotJudge, CaughtbyError, Exit
 lazy from caughtby.cli.dispatch import parse
 lazy from caughtby.project.secrets import redactor
 
@@ -31,7 +32,7 @@ def main(argv: list[str] | None = None) -> int:
             return _interrupted()
         if not isinstance(error, Exception):
             raise
-        return _failed(error)
+        return _failed(error, sys.argv[1:] if argv is None else argv)
     finally:
         stopper.release(exiting=argv is None)
 
@@ -49,12 +50,15 @@ def _interrupted() -> Exit:
     return Exit.INTERRUPTED
 
 
-def _failed(error: Exception) -> Exit:
+def _failed(error: Exception, argv: list[str]) -> Exit:
     if isinstance(error, BrokenPipeError):
         sys.stdout = None  # or the flush at exit fails again
         return Exit.INTERRUPTED
     if isinstance(error, CaughtbyError):
         text = f"caughtby: {error}"
+        if isinstance(error, CannotJudge) and error.way_on:
+            command = ["caughtby", *argv, *(() if "--" in argv else ["--"]), *error.way_on.pytest_args]
+            text += f"\n\n{error.way_on.introduction}\n  {shlex.join(command)}"
     elif isinstance(error, OSError):
         text = f"caughtby: {error}. Check the free space and permissions, then run again."
     else:

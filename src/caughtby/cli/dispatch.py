@@ -33,5 +33,5 @@ def parse(argv: list[str]) -> argparse.Namespace:
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     args = parser.parse_args(argv[:split] or ["--help"])
-    args.to_pytest = argv[split + 1 :]
+    args.argv, args.to_pytest = argv, argv[split + 1 :]
     return args

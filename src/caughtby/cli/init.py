@@ -8,6 +8,7 @@ from caughtby.cli.options import add_settings
 from caughtby.commands import init as initialize
 from caughtby.model.errors import Exit, UsageError
 from caughtby.project import layout
+from caughtby.project.settings import mutmut_settings
 
 _SETTINGS = ("source", "tests", "pythonpath", "mutants", "require_kinds")
 
@@ -49,11 +50,14 @@ def _copy_example(name: str, folder: Path) -> None:
 def _set_up(root: Path, given: dict[str, str | list[str]]) -> None:
     file = root / "pyproject.toml"
     if not initialize.has_settings(root):
-        values = initialize.choose_settings(root, given, Path.cwd())
+        converted = mutmut_settings(root)
+        values = initialize.choose_settings(root, given, Path.cwd(), converted.values if converted else {})
         initialize.write_settings(root, values)
         print(f"Added [tool.caughtby] to {file}:")
         for name, value in values.items():
             print(f"  {name}: {value if isinstance(value, str) else ', '.join(value)}")
+        if converted:
+            print(converted)
     elif given:
         raise UsageError(
             f"{file} has settings already. Edit them, or run `caughtby init DIR` for a separate project."

@@ -8,11 +8,23 @@ from typing import get_args
 
 import msgspec
 
+from caughtby.project.interpreter import hand_over
 from caughtby.project.layout import guess_source
 from caughtby.project.settings import Settings, load_settings
 
 PROJECT = ("source", "tests", "exclude", "pythonpath")
-ENGINE = (*PROJECT, "jobs", "seed", "cache", "isolation", "timeout", "memory", "writable", "verbose")
+ENGINE = (
+    *PROJECT,
+    "python",
+    "jobs",
+    "seed",
+    "cache",
+    "isolation",
+    "timeout",
+    "memory",
+    "writable",
+    "verbose",
+)
 REPORTS = ("json", "html", "junit", "markdown")
 
 
@@ -37,7 +49,12 @@ def settings_from(
     """With no source given, choose one and say so. The paths given for `inputs` must exist."""
     given = vars(args)
     flags = {name: given[name] for name in Settings.__struct_fields__ if given.get(name) is not None}
-    settings = load_settings(flags, Path.cwd(), inputs)
+    notes: list[str] = []
+    settings = load_settings(flags, Path.cwd(), inputs, notes.append)
+    if "python" in given and not given.get("list"):  # the command runs tests
+        hand_over(settings.root, settings.python, args.argv)
+    for note in notes:
+        print(note, file=sys.stderr)
     source = settings.source
     if need_source and not source:
         source = guess_source(settings.root)

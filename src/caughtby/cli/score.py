@@ -1,14 +1,17 @@
 import argparse
+import sys
+from functools import partial
 
 from caughtby.cli.options import ENGINE, REPORTS, add_settings, settings_from
 from caughtby.cli.progress import ProgressLine
 from caughtby.commands.chapters.declared import focus
 from caughtby.commands.score import Choice, list_mutants, score
 from caughtby.model.errors import Exit
+from caughtby.model.outcome import Interrupted
 from caughtby.reports.destinations import check_destinations
 from caughtby.reports.publish import publish
 from caughtby.reports.screen import Screen
-from caughtby.reports.terminal import render_list
+from caughtby.reports.terminal import render_interrupted, render_list
 
 GATE = ("fail_under", "baseline")
 
@@ -28,17 +31,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--list", action="store_true", help="print the mutants, and run no test")
     add_gate_arguments(parser)
-    add_settings(parser, "chapter", "since", "shard", "operators", "accepted", *ENGINE, "audit", *REPORTS)
+    add_settings(parser, "chapter", "since", "shard", "operators", "exclude_functions", "exclude_lines")
+    add_settings(parser, "accepted", *ENGINE, "audit", *REPORTS)
 
 
 def run(args: argparse.Namespace) -> Exit:
     settings, _ = focus(settings_from(args, inputs=("pythonpath", "accepted")))
-    choice = Choice(args.names, args.survivors)
+    choice = Choice(args.names, args.survivors, partial(print, file=sys.stderr))
     if args.list:
         print(render_list(list_mutants(settings, choice), Screen.of_stdout()), flush=True)
         return Exit.OK
     check_destinations(settings)
-    with ProgressLine() as progress:
-        result = score(settings, choice, update_baseline=args.update_baseline, progress=progress)
+    try:
+        with ProgressLine() as progress:
+            result = score(settings, choice, update_baseline=args.update_baseline, progress=progress)
+    except Interrupted as stopped:
+        print(render_interrupted(stopped, Screen.of_stdout(), will_resume=settings.cache), flush=True)
+        raise
     publish(result, settings)
     return result.exit_code

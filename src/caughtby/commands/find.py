@@ -22,7 +22,10 @@ def find_mutant(settings: Settings, name: str) -> Mutant:
 
 
 def find_automatic(settings: Settings, names: Sequence[str]) -> list[Mutant]:
-    """One for each name, whatever `since` and `operators` say."""
+    """One for each name, among those of the chosen operators and of all others, whatever `since` says."""
     with Store(settings.root, enabled=settings.cache) as store:
-        mutants = generate(replace(settings, since="", operators="all"), store)
+        each = (
+            generate(replace(settings, since="", operators=one), store) for one in ("all", settings.operators)
+        )
+        mutants = list({mutant.id: mutant for found in each for mutant in found}.values())
     return [choose_one(mutants, name, settings.root) for name in names]

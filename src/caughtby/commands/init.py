@@ -17,15 +17,15 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 
 
 def choose_settings(
-    root: Path, given: Mapping[str, str | list[str]], cwd: Path
+    root: Path, given: Mapping[str, str | list[str]], cwd: Path, converted: Mapping[str, list[str]]
 ) -> dict[str, str | list[str]]:
-    """What was given, and a guess at the source and tests where they were not."""
+    """What was given, then what mutmut's settings say, then a guess at the source and tests."""
 
     def from_root(path: str) -> str:
         from_here = (cwd / path.strip()).resolve()
         return from_here.relative_to(root).as_posix() if from_here.is_relative_to(root) else path.strip()
 
-    values = {
+    values = dict[str, str | list[str]](converted) | {
         name.replace("_", "-"): (
             value
             if name == "require_kinds"
@@ -39,7 +39,7 @@ def choose_settings(
         raise UsageError(f"There is no folder {root}. Make it and put your code in it, or add --example t5.")
     source = list(values.get("source") or guess_source(root))
     source_files(root, source, (), ())  # refuses a source that is not there
-    tests = [name for name in ("tests", "test") if (root / name).is_dir()]
+    tests = [name for name in ("tests", "test") if (root / name).is_dir() and not converted]
     return {"source": source, **({"tests": tests} if tests else {}), **values}
 
 

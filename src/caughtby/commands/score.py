@@ -1,9 +1,9 @@
 """The flow of `caughtby score`: automatic mutants, through the engine, to a judged result."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
-from msgspec import Struct
+from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
 from caughtby.commands.gather import Progress, gather
@@ -11,6 +11,7 @@ from caughtby.judge.evidence import Evidence, Rules, Scope
 from caughtby.judge.gate import judge_score, next_baseline
 from caughtby.judge.result import Result
 from caughtby.judge.shards import deal, parse_shard
+from caughtby.judge.tally import some
 from caughtby.model.errors import CannotJudge, UsageError
 from caughtby.model.mutant import Mutant
 from caughtby.model.outcome import Verdict
@@ -18,6 +19,7 @@ from caughtby.mutants.automatic.accepted import read_accepted
 from caughtby.mutants.automatic.choosing import choose
 from caughtby.mutants.automatic.generate import all_ids, generate
 from caughtby.mutants.automatic.ids import path_of
+from caughtby.project.layout import is_within, walk
 from caughtby.project.settings import Settings
 from caughtby.project.store import Store
 from caughtby.reports.baseline import read_baseline, write_baseline
@@ -31,6 +33,7 @@ class Choice(Struct, frozen=True):
 
     names: Sequence[str]
     only_survivors: bool
+    tell: Callable[[str], object]  # hears what is left out though nobody asked for that
 
 
 def list_mutants(settings: Settings, choice: Choice) -> list[Mutant]:
@@ -51,6 +54,7 @@ def score(
         fail_under=settings.fail_under,
         accepted=read_accepted(settings.root / settings.accepted) if settings.accepted else {},
         accepted_file=settings.accepted,
+        fail_under_by_path=_thresholds(settings) or UNSET,
     )
     rules = with_baseline(rules, settings, updating=update_baseline)
     scope = Scope(
@@ -58,10 +62,6 @@ def score(
         seeds=(settings.seed,),
         files=tuple(settings.source_files()),
         since=settings.since,
-        partial=bool(settings.since)
-        or settings.operators != "all"
-        or bool(choice.names)
-        or choice.only_survivors,
     )
     with Store(settings.root, enabled=settings.cache) as store:
         evidence, everything = gather(
@@ -74,7 +74,13 @@ def score(
 
 
 def _chosen(settings: Settings, store: Store, choice: Choice) -> list[Mutant]:
-    mutants = generate(settings, store)
+    generated: list[str] = []
+    mutants = generate(settings, store, generated)
+    if generated:
+        choice.tell(
+            f"Migrations and generated files are not mutated: {some(generated)}. "
+            "To mutate one, name it in `source`."
+        )
     if not mutants and not settings.since:
         where = ", ".join(settings.source)
         raise CannotJudge(f"Found nothing to mutate in {where}. Point --source at the code under test.")
@@ -86,6 +92,14 @@ def _chosen(settings: Settings, store: Store, choice: Choice) -> list[Mutant]:
     if not (mutants := [mutant for mutant in mutants if mutant.id in survivors]):
         raise CannotJudge("None of these mutants survived when it last ran. Run without --survivors.")
     return mutants
+
+
+def _thresholds(settings: Settings) -> dict[str, float]:
+    """A misspelt path must not pass for ever."""
+    for path in settings.fail_under_by_path:
+        if not any(is_within(file, path) for file, _ in walk(settings.root)):
+            raise UsageError(f"fail-under-by-path names {path}, which is not in {settings.root}. Correct it.")
+    return settings.fail_under_by_path
 
 
 def _remember_survivors(store: Store, result: Result) -> None:
@@ -116,7 +130,7 @@ def with_stale(
     files = set(scope.files)
     doubtful = {entry for entry in unseen if path_of(entry) in files}
     gone = {entry for entry in unseen - doubtful if not (settings.root / path_of(entry)).is_file()}
-    if doubtful and scope.partial:
+    if doubtful:
         doubtful -= all_ids(replace(settings, source=tuple(sorted(set(map(path_of, doubtful))))), store)
     return replace(rules, stale=tuple(sorted(doubtful | gone)))
 

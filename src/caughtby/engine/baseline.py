@@ -61,7 +61,7 @@ class BaselineRun:
             return _baseline(first)
         self._setup.pool.survey_is_over()
         if any(failed.how == "timeout" for failed in first.failures):
-            raise diagnosis.users_fault(first, first, is_certain=True)
+            raise diagnosis.users_fault(first, first, self._setup.site, is_certain=True)
         plain = self._plain(self._setup.site.view)
         if not diagnosis.has_passed(plain):
             return self._after_plain_failure(first, plain)
@@ -91,7 +91,7 @@ class BaselineRun:
                 raise diagnosis.our_fault(first, diagnosis.CONFINED)
         if view.copy_of and (in_place := views.in_place()) and diagnosis.has_passed(self._plain(in_place)):
             raise diagnosis.our_fault(first, diagnosis.COPIED)
-        raise diagnosis.users_fault(first, plain, is_certain=view.overlay)
+        raise diagnosis.users_fault(first, plain, self._setup.site, is_certain=view.overlay)
 
     def _survey(self, worker: Worker, route: Route) -> Report:
         return worker.run(route, SurveyJob(limits=self._limits), "survey")

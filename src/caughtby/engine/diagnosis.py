@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 
-from caughtby.engine.messages import Failed, Report, Survey
+from caughtby.engine import going_on
+from caughtby.engine.messages import Failed, Report, Site, Survey
 from caughtby.engine.plan.probes import ProbedFile
 from caughtby.model.errors import CannotJudge, CaughtbyError, UsageError
 
@@ -58,12 +60,17 @@ def no_longer_passing(problem: str) -> CannotJudge:
     return CannotJudge(f"The tests passed at first, but now, {problem}. The likely cause: {cause}.")
 
 
-def users_fault(surveyed: Report, plain: Report, *, is_certain: bool) -> CaughtbyError:
+def users_fault(surveyed: Report, plain: Report, site: Site, *, is_certain: bool) -> CaughtbyError:
     status, output = plain.end.status if plain.end else None, plain.output
     if status == _PYTEST_USAGE_ERROR and "ImportError while loading conftest" not in output:
         return UsageError(f"Pytest refused to start. Correct its arguments or settings.\n\n{output}")
+    django = going_on.for_django(
+        Path(site.root), site.pytest_args, output, found_tests=status != _PYTEST_NO_TESTS
+    )
     if status == _PYTEST_NO_TESTS:
-        return CannotJudge(f"Pytest found no tests. Name them with --tests PATH.\n\n{output}")
+        return CannotJudge(
+            f"Pytest found no tests. Name them with --tests PATH.\n\n{output}".rstrip(), django
+        )
     lines = ["The tests fail on the unmutated code, so no mutant can be judged."]
     lines[0] += (
         " Make them pass first."
@@ -71,13 +78,14 @@ def users_fault(surveyed: Report, plain: Report, *, is_certain: bool) -> Caughtb
         else f" If they pass in your own pytest, the fault is caughtby's: {COPIED}."
     )
     failed_before = {failed.test for failed in surveyed.failures}
-    for failed in (plain.failures if plain.end else surveyed.failures)[:20]:
+    failures = plain.failures if plain.end else surveyed.failures
+    for failed in failures[:20]:
         lines.append(
             f"  {failed.test or 'outside any test'}" + (f": {failed.message}" if failed.fatal else "")
         )
         if surveyed.end and failed.test and failed_before.isdisjoint({failed.test, ""}):
             lines[-1] += " (flaky: it passed in another run)"
-    return CannotJudge("\n".join([*lines, "", output]).rstrip())
+    return CannotJudge("\n".join([*lines, "", output]).rstrip(), django or going_on.without(failures))
 
 
 def require_tests(survey: Survey) -> None:

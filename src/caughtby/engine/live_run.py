@@ -50,6 +50,7 @@ class LiveRun:
             matrix,
         )
         self.log = Log(verbose=settings.verbose)
+        self._judging: Judging | None = None
         with ExitStack() as stack:
             self._start(stack, replaced)
             self.close = stack.pop_all().close
@@ -144,7 +145,7 @@ class LiveRun:
 
     def judge(self, mutants: Sequence[Mutant], keep: Callable[[Mutant, Outcome], None]) -> dict[str, Outcome]:
         reach = Reach(self.baseline.survey, self._probes) if self.baseline.has_probes else None
-        judging = Judging(self._context, reach, self._scheduler, keep)
+        judging = self._judging = Judging(self._context, reach, self._scheduler, keep)
         waiting, distrusted = list(mutants), set[str]()
         while waiting:
             judging.judge(waiting, self._progress)
@@ -156,6 +157,10 @@ class LiveRun:
                 mutant for mutant, failures in catchers.items() if any(f.test in newly for f in failures)
             ]
         return judging.outcomes
+
+    def so_far(self) -> tuple[dict[str, Outcome], set[str]]:
+        """The outcomes, and the ids of the likely survivors that have none yet."""
+        return self._judging.so_far() if self._judging else ({}, set())
 
     def audit(
         self, mutants: Sequence[Mutant], outcomes: Mapping[str, Outcome]

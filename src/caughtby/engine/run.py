@@ -10,7 +10,7 @@ from caughtby.engine.cache.verdicts import Cache
 from caughtby.engine.custom_run import CustomResult, CustomRun
 from caughtby.engine.log import Progress as Progress
 from caughtby.model.mutant import Mutant
-from caughtby.model.outcome import Disagreement, Outcome, Run, Verdict
+from caughtby.model.outcome import Disagreement, Interrupted, Outcome, Run, Verdict
 from caughtby.project.git import tracked_files
 from caughtby.project.repository import find_repository
 from caughtby.project.settings import Settings
@@ -59,7 +59,11 @@ class Engine:
         outcomes |= {mutant.id: stored for mutant in runnable if (stored := cache.standing(mutant))}
         pending = [mutant for mutant in runnable if mutant.id not in outcomes]
         if pending or cache.conditions is None:
-            outcomes |= self._judge(pending, runnable)
+            try:
+                outcomes |= self._judge(pending, runnable)
+            except KeyboardInterrupt:
+                decided, unconfirmed = self._live.so_far() if self._live else ({}, set())
+                raise Interrupted(mutants, outcomes | decided, unconfirmed) from None
         audited, disagreements = 0, list[Disagreement]()
         if self._settings.audit.strip("0"):
             audited, disagreements = self._start().audit(runnable, outcomes)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from caughtby.model.mutant import Mutant
 from caughtby.model.outcome import Run
@@ -25,7 +25,7 @@ class Scope(Struct, frozen=True, kw_only=True):
     seeds: tuple[int, ...] = (0,)
     files: tuple[str, ...] = ()  # the source files that `score` drew its mutants from
     since: str = ""
-    partial: bool = False  # ids, --since or --operators left some mutants out
+    partial: bool = False  # `check` was asked for only some of the mutants
     chapters: tuple[str, ...] = ()  # of all shards; a mutant's id then starts with its chapter and a slash
 
 
@@ -38,6 +38,8 @@ class Rules(Struct, frozen=True, kw_only=True):
     baseline: tuple[str, ...] = ()
     baseline_file: str = ""  # empty if survivors are not held to a baseline
     stale: tuple[str, ...] = ()  # accepted or baseline ids that no longer name a mutant
+    # Unset rather than empty, as a shard's checksum covers every field that is set.
+    fail_under_by_path: dict[str, float] | UnsetType = UNSET
 
 
 class Evidence(Struct, frozen=True):

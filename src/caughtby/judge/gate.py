@@ -6,9 +6,10 @@ from msgspec.structs import replace
 
 from caughtby.judge import trust
 from caughtby.judge.evidence import Evidence, Rules
-from caughtby.judge.result import Entry, Problem, Result, tally
+from caughtby.judge.result import Entry, Problem, Result, home_of, tally
 from caughtby.judge.tally import Tally, counted
 from caughtby.model.outcome import Verdict
+from caughtby.project.layout import is_within
 
 
 def judge_score(evidence: Evidence, rules: Rules) -> Result:
@@ -25,6 +26,7 @@ def judge_score(evidence: Evidence, rules: Rules) -> Result:
         *_mutant_problems(entries, rules),
         *trust.audit_problems(evidence.runs),
         *(() if evidence.shard else _score_problems(counts, evidence, rules)),
+        *(() if evidence.shard else _path_problems(entries, rules)),
     )
     return Result(
         evidence=evidence,
@@ -58,9 +60,23 @@ def _score_problems(counts: Tally, evidence: Evidence, rules: Rules) -> Iterator
         message = "No mutant counts towards a score."
         yield Problem("no score", "", message, "Check --source, and what is ignored or accepted.")
     elif counts.below(rules.fail_under):
-        message = f"The score, {counts.percent}, is below the required {rules.fail_under:g}%."
-        remedy = "Add tests for the survivors; `caughtby explain ID` looks for one."
-        yield Problem("low score", "", message, remedy)
+        yield _low_score("The score", counts, rules.fail_under)
+
+
+def _path_problems(entries: Sequence[Entry], rules: Rules) -> Iterator[Problem]:
+    files = {home_of(entry.mutant) for entry in entries}
+    for path, threshold in (rules.fail_under_by_path or {}).items():
+        inside = {file for file in files if is_within(file, path)}
+        counts = tally(entry for entry in entries if home_of(entry.mutant) in inside)
+        if counts.below(threshold):
+            yield _low_score(f"The score of {path}", counts, threshold)
+
+
+def _low_score(subject: str, counts: Tally, threshold: float) -> Problem:
+    message = f"{subject}, {counts.percent}, is below the required {threshold:g}%."
+    return Problem(
+        "low score", "", message, "Add tests for the survivors; `caughtby explain ID` looks for one."
+    )
 
 
 def _outdated_entries(entries: Sequence[Entry], evidence: Evidence, rules: Rules) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """The ways a command can end, as exit codes and the errors that carry them."""
 
 from enum import IntEnum
+from typing import NamedTuple
 
 
 class Exit(IntEnum):
@@ -10,6 +11,13 @@ class Exit(IntEnum):
     CANNOT_JUDGE = 3
     INTERNAL = 70
     INTERRUPTED = 130
+
+
+class WayOn(NamedTuple):
+    """The same command would work with these arguments for pytest."""
+
+    introduction: str
+    pytest_args: list[str]
 
 
 class CaughtbyError(Exception):
@@ -28,3 +36,7 @@ class CannotJudge(CaughtbyError):
     """Failing tests, no tests, no mutants, or a source that is never imported."""
 
     exit_code = Exit.CANNOT_JUDGE
+
+    def __init__(self, message: str, way_on: WayOn | None = None) -> None:
+        super().__init__(message)
+        self.way_on = way_on

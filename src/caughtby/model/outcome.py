@@ -1,9 +1,12 @@
 """What the engine found out."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Literal
 
 from msgspec import Struct
+
+from caughtby.model.mutant import Mutant
 
 
 class Verdict(StrEnum):
@@ -51,6 +54,16 @@ class Outcome(Struct, frozen=True):
     route: str = ""  # swap, shared, import or spawn; empty if nothing had to run
     seconds: float = 0.0
     cached: bool = False
+
+
+class Interrupted(KeyboardInterrupt):
+    """What was known when a run was stopped."""
+
+    def __init__(
+        self, mutants: Sequence[Mutant], outcomes: dict[str, Outcome], unconfirmed: set[str]
+    ) -> None:
+        self.mutants, self.outcomes = mutants, outcomes
+        self.unconfirmed = unconfirmed  # they passed the tests that reach them, and await the whole suite
 
 
 class Disagreement(Struct, frozen=True):

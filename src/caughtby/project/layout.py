@@ -107,6 +107,16 @@ def source_files(
     return sorted(files)
 
 
+def matching(root: Path, source: Sequence[str], exclude: Sequence[str], globs: Sequence[str]) -> list[str]:
+    files = source_files(root, [PurePosixPath(entry).as_posix() for entry in source], (), exclude)
+    return [path for path in files if any(fnmatchcase(path, glob) for glob in globs)]
+
+
+def is_within(path: str, entry: str) -> bool:
+    """Whether `entry`, which may be a glob, names this file or a folder above it."""
+    return any(fnmatchcase(str(each), entry) for each in (PurePosixPath(path), *PurePosixPath(path).parents))
+
+
 def require_utf8_name(path: Path) -> None:
     """Ids, reports and the messages between our processes are all UTF-8 text."""
     try:
@@ -126,7 +136,8 @@ def guess_source(root: Path) -> tuple[str, ...]:
         return ("src",)
     packages = {top for top in tops if (root / top / "__init__.py").exists()}
     modules = {top for top in tops if top.endswith(".py")}
-    chosen = packages | modules if packages else tops
+    scripts = {parts[0] for parts in code} & {"scripts", "tools"}
+    chosen = packages | modules if packages else tops or scripts
     if not chosen:
         raise UsageError(f"Found no Python source in {root}. Name it with --source PATH.")
     return tuple(sorted(chosen))

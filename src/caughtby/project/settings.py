@@ -1,8 +1,10 @@
 """Settings: `[tool.caughtby]` in pyproject.toml, each overridden by the flag of the same name."""
 
 import os
+import re
+import shutil
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,6 +14,8 @@ from msgspec import Meta, Struct
 from caughtby.model.errors import UsageError
 from caughtby.project import layout
 from caughtby.project.files import is_stream, read_text
+from caughtby.project.operators import parse_operators
+lazy from caughtby.project.mutmut_settings import Converted, from_mutmut
 
 
 def _about(text: str, value: str, **limits: Any) -> Meta:
@@ -26,6 +30,7 @@ class Settings(Struct, frozen=True, kw_only=True, rename="kebab", forbid_unknown
     source: Annotated[tuple[str, ...], _about("a file or folder to mutate; repeatable", "PATH")] = ()
     tests: Annotated[tuple[str, ...], _about("a file or folder of tests; repeatable", "PATH")] = ()
     exclude: Annotated[tuple[str, ...], _about("a file or folder not to mutate; repeatable", "GLOB")] = ()
+    python: Annotated[str, _about("the environment that runs the tests, or its python", "PATH")] = ""
     pythonpath: Annotated[tuple[str, ...], _about("a folder to import from; repeatable", "PATH")] = ()
     pytest_args: tuple[str, ...] = ()
 
@@ -54,12 +59,19 @@ class Settings(Struct, frozen=True, kw_only=True, rename="kebab", forbid_unknown
     ] = ()
     seeds: Annotated[int, _about("prove each claim on N seeds", "N", ge=1, le=1000)] = 1
 
-    operators: Annotated[
-        Literal["all", "mutmut"], _about("mutmut: exactly the mutants of stock mutmut", "all|mutmut")
-    ] = "all"
+    operators: Annotated[str, _about("operators and groups, as in default,-string,+truthiness", "LIST")] = (
+        "default"
+    )
+    exclude_functions: Annotated[
+        tuple[str, ...], _about("a function or class not to mutate; repeatable", "GLOB")
+    ] = ()
+    exclude_lines: Annotated[
+        tuple[str, ...], _about("do not mutate lines that match; repeatable", "REGEX")
+    ] = ()
     fail_under: Annotated[float, _about("fail if the score is below this percentage", "N", ge=0, le=100)] = (
         0.0
     )
+    fail_under_by_path: dict[str, Annotated[float, Meta(ge=0, le=100)]] = {}
     since: Annotated[str, _about("only what changed since this git ref", "REF")] = ""
     shard: Annotated[str, _about("run part K of N", "K/N", pattern=r"^([0-9]{1,6}/[0-9]{1,6})?$")] = ""
     accepted: Annotated[str, _about("mutants accepted as equivalent", "FILE")] = "caughtby-accepted.toml"
@@ -91,15 +103,22 @@ _LISTS = {field.encode_name for field in msgspec.structs.fields(Settings) if fie
 _WORDS = {"isolation", "operators", "audit"}
 
 
-def load_settings(flags: Mapping[str, Any], cwd: Path, inputs: Sequence[str] = ()) -> Settings:
+def load_settings(
+    flags: Mapping[str, Any],
+    cwd: Path,
+    inputs: Sequence[str] = (),
+    tell: Callable[[str], object] = lambda _: None,
+) -> Settings:
     """Paths in `flags` are relative to `cwd`; those in the file, to the project root.
 
     `inputs` names the settings whose paths must exist if they are given. A default may be absent.
     """
     root = layout.find_root(cwd)
     file = root / "pyproject.toml"
-    stored = _tidy(_read_table(file), root, root)
-    _convert(stored, root, f"{file}, [tool.caughtby]")
+    if borrowed := mutmut_settings(root):
+        tell(str(borrowed))
+    stored = _tidy(borrowed.values if borrowed else _own_table(file), root, root)
+    _convert(stored, root, borrowed.origin if borrowed else f"{file}, [tool.caughtby]")
     flagged = _tidy(flags, cwd, root)
     settings = _convert(stored | flagged, root, "Command line")
     for name in inputs:
@@ -112,20 +131,32 @@ def load_settings(flags: Mapping[str, Any], cwd: Path, inputs: Sequence[str] = (
     return settings
 
 
-def _read_table(file: Path) -> dict[str, Any]:
-    if not file.exists():
-        return {}
+def mutmut_settings(root: Path) -> Converted | None:
+    """Only for a project that has none of ours."""
+    tools = _tools(root / "pyproject.toml")
+    return None if "caughtby" in tools else from_mutmut(root, tools)
+
+
+def _tools(file: Path) -> dict[str, Any]:
     try:
-        table: Any = tomllib.loads(read_text(file))
+        document = tomllib.loads(read_text(file)) if file.exists() else {}
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UsageError(f"{file} is not valid TOML: {error}. Correct it.") from None
-    for name in ("tool", "caughtby"):
-        table = {_key(key): value for key, value in table.items()}.get(name, {})
-        if not isinstance(table, dict):
-            raise UsageError(f"{file}: write the settings under one [tool.caughtby] heading.")
+    tools = _table({_key(key): value for key, value in document.items()}, "tool", file)
+    return {_key(key): value for key, value in tools.items()}
+
+
+def _own_table(file: Path) -> dict[str, Any]:
+    table = _table(_tools(file), "caughtby", file)
     if len(set(map(_key, table))) < len(table):
         raise UsageError(f"{file}: [tool.caughtby] has a setting twice, in two spellings. Remove one.")
-    return dict(table)
+    return table
+
+
+def _table(outer: Mapping[str, Any], name: str, file: Path) -> dict[str, Any]:
+    if not isinstance(table := outer.get(name, {}), dict):
+        raise UsageError(f"{file}: write the settings under one [tool.caughtby] heading.")
+    return table
 
 
 def _key(name: str) -> str:
@@ -134,13 +165,19 @@ def _key(name: str) -> str:
 
 def _tidy(values: Mapping[str, Any], base: Path, root: Path) -> dict[str, Any]:
     def tidy(key: str, value: Any) -> Any:
+        if key == "operators" and isinstance(value, list):
+            value = ",".join(map(str, value))
+        if key == "fail-under-by-path" and isinstance(value, dict):
+            return {tidy("source", path): threshold for path, threshold in value.items()}
         if isinstance(value, list | tuple):
             return [tidy(key, item) for item in value]
         if key in _WORDS:
             return str(value).strip().lower()
-        if not isinstance(value, str) or key == "pytest-args":
+        if not isinstance(value, str) or key in ("pytest-args", "exclude-lines"):
             return value
         value = value.strip()
+        if key == "python" and value:  # an environment's python is a link, which must not be followed
+            return (not os.path.dirname(value) and shutil.which(value)) or os.path.abspath(base / value)
         if key in _PATHS and value:
             path = Path(os.path.abspath(base / value.replace("\\", "/")))
             spellings = [path] if is_stream(path) else [path, Path(os.path.realpath(path))]
@@ -160,7 +197,17 @@ def _convert(values: dict[str, Any], root: Path, where: str) -> Settings:
     for name in values.keys() - known:
         raise UsageError(f"{where}: there is no setting {name!r}. Choose from: {', '.join(known)}.")
     try:
-        return msgspec.convert(values | {"root": root}, Settings, strict=False)
+        settings = msgspec.convert(values | {"root": root}, Settings, strict=False)
+        parse_operators(settings.operators)
+        for pattern in settings.exclude_lines:
+            re.compile(pattern)
+        return settings
+    except UsageError as error:
+        raise UsageError(f"{where}: {error}") from None
+    except re.PatternError as error:
+        raise UsageError(
+            f"{where}: {error.pattern!r} is no regular expression: {error}. Correct it."
+        ) from None
     except msgspec.ValidationError as error:
         problem, _, place = str(error).rpartition(" - at `$.")
         raise UsageError(f"{where}: bad value for {place.rstrip('`')}: {problem}. Correct it.") from None

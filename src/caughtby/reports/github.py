@@ -3,16 +3,17 @@
 import os
 import secrets
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
-from caughtby.judge.result import Result
+from caughtby.judge.result import Entry, Result
 from caughtby.model.errors import UsageError
 from caughtby.reports import markdown
 from caughtby.reports.diffs import Differ, diff_lines, place
+from caughtby.reports.survivors import by_function
 from caughtby.reports.words import printable
 
-_MOST_ANNOTATIONS = 50  # GitHub shows only the first few; the rest would repeat the report in the log
+_MOST_ANNOTATIONS = 10  # of each level: GitHub shows no more for a step
+_MOST_NOTES = 50
 _MOST_SUMMARY_BYTES = 500_000  # GitHub drops a step's summary above 1 MiB
 
 
@@ -26,7 +27,9 @@ def annotations(result: Result, root: Path) -> str:
     """GitHub wants paths from the top of the checkout, which may lie above the project's root."""
     workspace = Path(os.environ.get("GITHUB_WORKSPACE") or root).resolve()
     prefix = root.relative_to(workspace) if root.is_relative_to(workspace) else Path()
-    return "".join(islice(_annotations(result, prefix), _MOST_ANNOTATIONS))
+    found = list(_annotations(result, prefix))
+    levels = ([line for line in found if line.startswith(level)] for level in ("::error", "::warning"))
+    return "".join(line for lines in levels for line in lines[:_MOST_ANNOTATIONS])
 
 
 def step_summary(result: Result) -> str:
@@ -38,7 +41,7 @@ def step_summary(result: Result) -> str:
             break
         kept.append(block)
     else:
-        kept += [f"Note: {markdown.escape(note)}" for note in result.notes[:_MOST_ANNOTATIONS]]
+        kept += [f"Note: {markdown.escape(note)}" for note in result.notes[:_MOST_NOTES]]
     return "\n\n".join(kept) + "\n\n"
 
 
@@ -53,21 +56,28 @@ def append_step_summary(result: Result) -> None:
 
 def _annotations(result: Result, prefix: Path) -> Iterator[str]:
     differ, problems = Differ(), result.problems_by_mutant()
-    for problem in problems.get("", []):
-        yield _command("error", str(problem), title=f"caughtby: {problem.kind}")
-    failed = [entry for entry in result.entries if entry.mutant.id in problems]
-    tolerated = [entry for entry in result.survivors if not entry.known and entry.mutant.id not in problems]
-    for entry in (*failed, *tolerated):
+
+    def about(entry: Entry, text: str = "") -> str:
         found, hunks = problems.get(entry.mutant.id, []), differ.hunks(entry.mutant)
         path, line = place(entry.mutant, hunks)
         told = [*map(str, found)] or [f"{entry.mutant.id}: no test fails on this change."]
-        yield _command(
+        return _command(
             "error" if found else "warning",
-            "\n".join([*told, *diff_lines(hunks)]),
+            text or "\n".join([*told, *diff_lines(hunks)]),
             file=(prefix / path).as_posix(),
             line=str(line),
             title=f"caughtby: {found[0].kind if found else entry.outcome.verdict}",
         )
+
+    for problem in problems.get("", []):
+        yield _command("error", str(problem), title=f"caughtby: {problem.kind}")
+    for entry in result.entries:
+        if entry.mutant.id in problems and not (entry.outcome.verdict.survived and result.command == "score"):
+            yield about(entry)
+    for function in by_function(result, differ) if result.command == "score" else ():
+        if function.unreached:
+            yield about(function.unreached[0], f"In {function.name}, {function.about_unreached}.")
+        yield from map(about, function.singly)
 
 
 def _command(level: str, message: str, **properties: str) -> str:

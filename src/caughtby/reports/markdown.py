@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from caughtby.judge.result import Entry, Result, tally
 from caughtby.reports.diffs import Differ, diff_lines, place
+from caughtby.reports.survivors import by_function
 from caughtby.reports.words import (
     SCORE_COLUMNS,
     by_pitfall,
@@ -76,16 +77,20 @@ def _score(result: Result) -> Iterator[str]:
     rows = [score_row(_code(path), counts) for path, counts in result.tallies_by_file().items()]
     rules = ["---"] + ["--:"] * (len(SCORE_COLUMNS) - 1)
     yield _table(SCORE_COLUMNS, rules, [*rows, score_row("**Total**", tally(result.entries))])
-    survivors = [entry for entry in result.survivors if not entry.known]
-    if survivors:
-        yield "## New survivors" if result.rules.baseline_file else "## Survivors"
     differ = Differ()
-    for entry in survivors:
-        hunks = differ.hunks(entry.mutant)
-        path, line = place(entry.mutant, hunks)
-        diff = printable("\n".join(diff_lines(hunks)))
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", diff))])
-        heading = (
-            f"{entry.outcome.verdict.capitalize()} at {_code(f'{path}:{line}')}: {_code(entry.mutant.id)}"
-        )
-        yield f"{heading}\n\n{fence}diff\n{diff}\n{fence}"
+    if functions := by_function(result, differ):
+        yield "## New survivors" if result.rules.baseline_file else "## Survivors"
+    for function in functions:
+        yield f"### {_code(f'{function.path}:{function.name}')}: {function.tally}"
+        if function.unreached:
+            yield f"{function.about_unreached.capitalize()}."
+        yield from (_survivor(entry, differ) for entry in function.singly)
+
+
+def _survivor(entry: Entry, differ: Differ) -> str:
+    hunks = differ.hunks(entry.mutant)
+    path, line = place(entry.mutant, hunks)
+    diff = printable("\n".join(diff_lines(hunks)))
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", diff))])
+    heading = f"{entry.outcome.verdict.capitalize()} at {_code(f'{path}:{line}')}: {_code(entry.mutant.id)}"
+    return f"{heading}\n\n{fence}diff\n{diff}\n{fence}"

@@ -2,18 +2,22 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from caughtby.judge.result import Result, tally
+from caughtby.judge.result import Entry, Result, tally
 from caughtby.judge.tally import counted
 from caughtby.model.mutant import Mutant
-from caughtby.model.outcome import Verdict
+from caughtby.model.outcome import Interrupted, Verdict
 from caughtby.reports.chapters import chapter_lines
 from caughtby.reports.diffs import Differ, diff_lines, place
 from caughtby.reports.matrix import Matrix
 from caughtby.reports.screen import BOLD, DIM, GREEN, RED, YELLOW, Screen
+from caughtby.reports.survivors import by_function
 from caughtby.reports.words import SCORE_COLUMNS, insights_in_words, score_row
 
 _MOST_DIFF_LINES = 12
 _MOST_ITEMS = 20
+_MOST_DIFFS = 50
+_DIFFS_EACH = 5
+_MOST_FUNCTIONS = 40
 
 
 def render(result: Result, screen: Screen) -> str:
@@ -39,15 +43,34 @@ def render(result: Result, screen: Screen) -> str:
 
 def render_list(mutants: Sequence[Mutant], screen: Screen) -> str:
     """Automatic mutants that have not run, one a line."""
-    differ, lines = Differ(), []
-    for mutant in mutants:
-        [edit] = mutant.edits
-        line, _ = differ.position(edit.file, edit.start)
-        about = f"{mutant.title} (ignored)" if mutant.ignored else mutant.title
-        lines.append(f"{screen.paint(f'{edit.file.path}:{line}: {about}')}  {screen.paint(mutant.id, DIM)}")
+    differ = Differ()
+    lines = [_one_line(mutant, "ignored" if mutant.ignored else "", differ, screen) for mutant in mutants]
     ignored = sum(bool(mutant.ignored) for mutant in mutants)
     total = counted(len(mutants), "mutant") + (f", {ignored} of them ignored" if ignored else "")
     return "\n".join([*lines, screen.paint(f"{total}.", BOLD)])
+
+
+def render_interrupted(stopped: Interrupted, screen: Screen, *, will_resume: bool) -> str:
+    states = {
+        id: str(outcome.verdict) for id, outcome in stopped.outcomes.items() if outcome.verdict.survived
+    }
+    states |= dict.fromkeys(stopped.unconfirmed, "not confirmed yet")
+    differ, survivors = Differ(), [mutant for mutant in stopped.mutants if mutant.id in states]
+    lines = [_one_line(mutant, states[mutant.id], differ, screen) for mutant in survivors[:_MOST_DIFFS]]
+    if len(survivors) > _MOST_DIFFS:
+        lines.append(f"and {len(survivors) - _MOST_DIFFS} more")
+    text = f"Stopped after {len(stopped.outcomes)} of {counted(len(stopped.mutants), 'mutant')}, "
+    text += f"with {counted(len(survivors), 'survivor')} so far."
+    if will_resume:
+        text += " The same command will resume from here, unless a file changes first."
+    return "\n".join([*lines, *screen.wrap(text, rest="", style=BOLD)])
+
+
+def _one_line(mutant: Mutant, state: str, differ: Differ, screen: Screen) -> str:
+    [edit] = mutant.edits
+    line, _ = differ.position(edit.file, edit.start)
+    about = f"{mutant.title} ({state})" if state else mutant.title
+    return f"{screen.paint(f'{edit.file.path}:{line}: {about}')}  {screen.paint(mutant.id, DIM)}"
 
 
 def _insights(result: Result, screen: Screen) -> Iterator[str]:
@@ -71,20 +94,40 @@ def _skipped(result: Result, screen: Screen) -> Iterator[str]:
 
 
 def _survivors(result: Result, screen: Screen) -> Iterator[str]:
+    """Past a screenful or two, each function gets fewer diffs, then only its heading, then only a count."""
     differ = Differ()
-    for entry in result.survivors:
-        if entry.known:
-            continue
-        hunks = differ.hunks(entry.mutant)
-        path, line = place(entry.mutant, hunks)
-        heading = screen.paint(f"{path}:{line}: {entry.outcome.verdict}", BOLD)
-        yield f"{heading}  {screen.paint(entry.mutant.id, DIM)}"
-        lines = diff_lines(hunks)
-        for text in lines[:_MOST_DIFF_LINES]:
-            yield "  " + screen.paint(text, {"-": RED, "+": GREEN}.get(text[0], DIM))
-        if len(lines) > _MOST_DIFF_LINES:
-            yield f"  ... {len(lines) - _MOST_DIFF_LINES} more lines"
+    functions, room = by_function(result, differ), _MOST_DIFFS
+    is_long = len(functions) > 1 and sum(len(function.singly) for function in functions) > room
+    for function in functions[:_MOST_FUNCTIONS]:
+        yield screen.paint(f"{function.path}:{function.name}: {function.tally}", BOLD)
+        if function.unreached:
+            yield from screen.wrap(
+                f"{function.path}:{function.lines[0]}: {function.about_unreached}", "  ", "    "
+            )
+        shown = function.singly[: min(room, _DIFFS_EACH) if is_long else None]
+        room -= len(shown)
+        for entry in shown:
+            yield from _diff(entry, differ, screen)
+        if shown and (more := len(function.singly) - len(shown)):
+            yield f"  and {more} more"
+        if shown or not is_long:
+            yield ""
+    if rest := functions[_MOST_FUNCTIONS:]:
+        yield f"and {sum(function.survived for function in rest)} more in {counted(len(rest), 'function')}"
+    if is_long or rest:
         yield ""
+        yield from screen.wrap("`caughtby score FUNCTION` shows those of one function, and --html shows all.")
+
+
+def _diff(entry: Entry, differ: Differ, screen: Screen) -> Iterator[str]:
+    hunks = differ.hunks(entry.mutant)
+    path, line = place(entry.mutant, hunks)
+    yield f"  {screen.paint(f'{path}:{line}: {entry.outcome.verdict}')}  {screen.paint(entry.mutant.id, DIM)}"
+    lines = diff_lines(hunks)
+    for text in lines[:_MOST_DIFF_LINES]:
+        yield "    " + screen.paint(text, {"-": RED, "+": GREEN}.get(text[0], DIM))
+    if len(lines) > _MOST_DIFF_LINES:
+        yield f"    ... {len(lines) - _MOST_DIFF_LINES} more lines"
 
 
 def _scores(result: Result, screen: Screen) -> Iterator[str]:

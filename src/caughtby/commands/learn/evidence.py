@@ -52,7 +52,9 @@ class Match(NamedTuple):
 def distance(one: Call, other: Call) -> float:
     if one.raised != other.raised or len(one.answer) != len(other.answer):
         return math.inf
-    return 0 if one.answer == other.answer else max(map(_leaf_distance, one.answer, other.answer, strict=True))
+    return (
+        0 if one.answer == other.answer else max(map(_leaf_distance, one.answer, other.answer, strict=True))
+    )
 
 
 def _leaf_distance(one: Leaf, other: Leaf) -> float:

@@ -18,6 +18,7 @@ import msgspec
 
 from caughtby.engine.messages import Ready, Report, RunFolder, ServerRequest, Site, Tried
 from caughtby.model.errors import CaughtbyError
+from caughtby.project import borrowing
 
 # On macOS the system libraries crash in a forked child; Windows has no fork.
 CAN_FORK = sys.platform == "linux" and hasattr(os, "fork")
@@ -164,7 +165,7 @@ class Pool:
         self._started.close()
 
     def _launch(self, module: str, *args: str, **options: object) -> subprocess.Popen[bytes]:
-        command = [sys.executable, "-P", "-m", f"caughtby.worker.servers.{module}", *args]
+        command = borrowing.command(f"caughtby.worker.servers.{module}", *args)
         # In a session of its own it gets no Ctrl-C, so it lives to clean up.
         process: subprocess.Popen[bytes] = subprocess.Popen(  # type: ignore[call-overload]
             command, cwd=self._run.path, env=self._environment, start_new_session=True, **options

@@ -53,6 +53,10 @@ class Judging:
         shared = SharedRuns(self._context, self._scheduler.add, self._survived, self.needs_own_run)
         self._scheduler.run(shared.tasks(self._likely_survivors), partial(show, "Confirming survivors", ()))
 
+    def so_far(self) -> tuple[dict[str, Outcome], set[str]]:
+        outcomes = dict(self.outcomes)
+        return outcomes, {plan.mutant.id for plan, _ in self._likely_survivors} - outcomes.keys()
+
     def caught(self, plan: Plan, failed: Failed) -> None:
         self._decide(plan, [failed], "swap")
 

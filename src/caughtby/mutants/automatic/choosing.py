@@ -7,7 +7,7 @@ from pathlib import Path
 
 from caughtby.model.errors import UsageError
 from caughtby.model.mutant import Mutant
-from caughtby.mutants.automatic.ids import path_of
+from caughtby.mutants.automatic.ids import path_of, scope_of
 
 _LINES = re.compile(r"(.+):([0-9]{1,9})(?:-([0-9]{1,9}))?")
 _MOST_LISTED = 8
@@ -72,9 +72,7 @@ def _in_functions(mutants: Sequence[Mutant], name: str, root: Path) -> list[Muta
     """`sign`, `Signer.sign` or `Signer`, after `FILE:` if need be."""
     file, _, function = name.rpartition(":")
     among = _in_files(mutants, file, root) if file else mutants
-    return [
-        mutant for mutant in among if f".{function.lower()}." in f".{mutant.id.rsplit(':', 2)[1].lower()}."
-    ]
+    return [mutant for mutant in among if f".{function.lower()}." in f".{scope_of(mutant.id).lower()}."]
 
 
 def _only(found: Sequence[Mutant], name: str) -> Mutant:

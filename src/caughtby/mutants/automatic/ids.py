@@ -10,6 +10,10 @@ def path_of(mutant_id: str) -> str:
     return mutant_id.rsplit(":", 2)[0]
 
 
+def scope_of(mutant_id: str) -> str:
+    return mutant_id.rpartition(":")[0].rpartition(":")[2]
+
+
 class Namer:
     """Names a file's changes, which must be offered in the same order each time, whether kept or not."""
 

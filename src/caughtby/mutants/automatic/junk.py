@@ -104,14 +104,19 @@ def _does_nothing(node: cst.CSTNode) -> bool:
     return isinstance(node, cst.Pass)
 
 
+def empty_function(site: Site) -> bool:
+    """A hook or an abstract method, which is there to be replaced."""
+    return type(site.parent.node) is cst.FunctionDef and all(map(_does_nothing, site.node.body))
+
+
 _ASSIGNED = (export_list, metadata, type_declaration)
 _FILTERS: dict[type, tuple[Callable[[Site], bool], ...]] = {
     cst.Expr: (docstring, export_list),
     cst.Assign: _ASSIGNED,
     cst.AnnAssign: _ASSIGNED,
     cst.AugAssign: (export_list, metadata),
-    cst.IndentedBlock: (type_checking_block,),
-    cst.SimpleStatementSuite: (type_checking_block,),
+    cst.IndentedBlock: (type_checking_block, empty_function),
+    cst.SimpleStatementSuite: (type_checking_block, empty_function),
     cst.Annotation: (annotation,),
     cst.TypeAlias: (annotation,),
     cst.TypeParameters: (annotation,),
@@ -127,7 +132,8 @@ class Junk:
 
     def holds(self, change: NodeChange) -> bool:
         site = change.site
-        return bool(self._covered[site.index]) or is_plain_query(site.node) or self._is_cast_type(change)
+        spoils_a_query = change.operator == "argument.removal" and is_plain_query(site.node)
+        return bool(self._covered[site.index]) or spoils_a_query or self._is_cast_type(change)
 
     def _is_cast_type(self, change: NodeChange) -> bool:
         """`typing.cast` never looks at its first argument."""

@@ -12,11 +12,12 @@ class Record(Struct, array_like=True, gc=False):
     text: str
     first_line: int  # of the node that it changes
     last_line: int
+    statement_line: int
     broken: str
     ignored: str
 
 
 class FileMutants(Struct):
     records: list[Record]
-    ids: list[str]  # under either operator set
+    ids: list[str]  # under any choice of operators
     made_from: str = ""  # a digest of all that decides the above

@@ -17,6 +17,9 @@ _CARRIERS = {
 
 
 def changes_only_wording(tree: Tree, change: NodeChange) -> bool:
+    if change.operator == "statement.delete":
+        value = getattr(change.site.node, "value", None)
+        return type(change.site.node) is cst.Expr and isinstance(value, cst.Call) and _is_log(value)
     site = _changed_value(tree, change)
     while site is not None:
         holder = site.parent

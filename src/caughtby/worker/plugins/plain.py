@@ -7,6 +7,7 @@ import msgspec
 import pytest
 
 from caughtby.engine.messages import Failed, PlainJob, Site, Started, Suite
+from caughtby.project import borrowing
 from caughtby.worker.plugins.failures import printable
 from caughtby.worker.plugins.journal import Journal
 from caughtby.worker.plugins.options import NeutralOptions
@@ -25,6 +26,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
     early_config.known_args_namespace.cov_source = []  # too late for the next plugin to do it
     early_config.pluginmanager.register(NeutralOptions(site.seed))
     Seeding(site).draw_on(job.edits if job.new_constants else {})
+    borrowing.hide_from_tests()
     return (yield)
 
 

@@ -13,6 +13,7 @@ from importlib.util import spec_from_file_location
 from typing import Any
 
 from caughtby.engine.messages import Site
+from caughtby.project import borrowing
 from caughtby.project.layout import is_installed
 from caughtby.worker.files import linux
 
@@ -79,6 +80,7 @@ def open_output(site: Site) -> int:
 
 def make_way_for(site: Site) -> None:
     """If the project is one of the packages that this worker is made of, let the tests import their own."""
+    borrowing.hide_from_tests()
     for name in list(sys.modules):
         if (top := name.partition(".")[0]) in _OURS and top in site.project_names:
             del sys.modules[name]

@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from caughtby.engine.messages import AnyJob, BareJob, PlainJob, Ready, Route, Site
+from caughtby.project import borrowing
 from caughtby.worker.files.cleanup import remove
 from caughtby.worker.servers import process
 from caughtby.worker.servers.server import Channel, Server
@@ -33,6 +34,7 @@ def _start(server: Server, job: AnyJob) -> subprocess.Popen[bytes]:
         command, environment = command + process.pytest_args(site), environment | process.variables(site)
     elif isinstance(job, BareJob):
         command = ["pytest", *process.pytest_args(site), "-rfE", "--color=no"]
+        command += ["--maxfail=0", "--continue-on-collection-errors"]  # to name all that fail
         wanted = environment | process.variables(site) | job.variables
         environment = {name: value for name, value in wanted.items() if value is not None}
 
@@ -42,7 +44,7 @@ def _start(server: Server, job: AnyJob) -> subprocess.Popen[bytes]:
 
     with open(process.open_output(site), "wb") as output:
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", *command],
+            borrowing.command(*command),
             cwd=site.tree,
             env=environment,
             stdin=subprocess.DEVNULL,

@@ -13,6 +13,7 @@ from caughtby.mutants.automatic.accepted import read_accepted
 from caughtby.mutants.automatic.generate import all_ids, generate
 from caughtby.mutants.automatic.ids import path_of
 from caughtby.mutants.automatic.selection import select
+from caughtby.project.operators import parse_operators
 from caughtby.project.settings import Settings
 from caughtby.project.store import Store
 
@@ -31,7 +32,9 @@ def mutants_of(project, **options):
 
 
 def by_id(text):
-    return {each.id: each.title for each in select(SourceFile("m.py", text), stock_only=False).records}
+    return {
+        each.id: each.title for each in select(SourceFile("m.py", text), parse_operators("all,-flow")).records
+    }
 
 
 def test_mutants_come_in_order_of_file_and_position(project):

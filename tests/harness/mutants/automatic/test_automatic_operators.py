@@ -11,13 +11,16 @@ from hypothesis import strategies as st
 from caughtby.model.errors import UsageError
 from caughtby.model.mutant import SourceFile
 from caughtby.mutants.automatic.selection import select
+from caughtby.project.operators import parse_operators
 
 pytestmark = pytest.mark.versions
 
 
 def mutants(text, *, stock_only=False, encoding="utf-8"):
     """Each record with its mutated text."""
-    records = select(SourceFile("m.py", text, encoding), stock_only=stock_only).records
+    records = select(
+        SourceFile("m.py", text, encoding), parse_operators("mutmut" if stock_only else "all,-flow")
+    ).records
     return [(each, text[: each.start] + each.text + text[each.end :]) for each in records]
 
 

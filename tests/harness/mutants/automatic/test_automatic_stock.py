@@ -14,6 +14,7 @@ from mutmut.mutation.file_mutation import mutate_file_contents
 from caughtby.model.mutant import SourceFile
 from caughtby.mutants.automatic.adapter import stock_names
 from caughtby.mutants.automatic.selection import select
+from caughtby.project.operators import parse_operators
 
 pytestmark = pytest.mark.versions
 
@@ -185,7 +186,7 @@ def shape(function):
 def assert_same_as_mutmut(text):
     file = SourceFile("m.py", text)
     theirs = mutate_file_contents(file.path, text)
-    names, records = stock_names(file), select(file, stock_only=True).records
+    names, records = stock_names(file), select(file, parse_operators("mutmut")).records
     assert sorted(names[record.id] for record in records) == sorted(theirs.mutant_names)
     expected = {function.name: shape(function) for function in functions(theirs.code)}
     original = list(functions(text))
@@ -222,7 +223,7 @@ def test_any_expression_gets_the_mutants_of_mutmut(expression):
 
 def test_a_mutant_that_does_not_compile_is_broken_and_none_is_dropped():
     text = "def f(x):\n    match x:\n        case {1: a, 2: b}: return g(x, x)\n"
-    records = select(SourceFile("m.py", text), stock_only=True).records
+    records = select(SourceFile("m.py", text), parse_operators("mutmut")).records
     assert [record.title for record in records if record.broken] == ["1 -> 2"]
     assert [record.title for record in records].count("drop x") == 2
 

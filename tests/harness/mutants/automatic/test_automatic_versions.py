@@ -8,6 +8,7 @@ from caughtby.commands.learn.stubs import stub
 from caughtby.model.errors import UsageError
 from caughtby.model.mutant import SourceFile
 from caughtby.mutants.automatic.selection import select
+from caughtby.project.operators import parse_operators
 
 pytestmark = pytest.mark.versions
 
@@ -31,7 +32,7 @@ class Box:
 
 
 def records(text, *, stock_only=False):
-    return select(SourceFile("m.py", text), stock_only=stock_only).records
+    return select(SourceFile("m.py", text), parse_operators("mutmut" if stock_only else "all,-flow")).records
 
 
 def titles(text, **options):
