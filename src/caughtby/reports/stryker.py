@@ -103,7 +103,9 @@ def _mutant(entry: Entry, differ: Differ, seeds: int) -> dict[str, Any]:
 def _change(edit: Edit, differ: Differ) -> dict[str, Any]:
     def position(offset: int) -> dict[str, int]:
         line, column = differ.position(edit.file, offset)
-        return {"line": line, "column": column}
+        # The schema names no unit for a column. Its viewer indexes JavaScript strings, which are UTF-16.
+        before = edit.file.text[offset - column + 1 : offset]
+        return {"line": line, "column": len(before.encode("utf-16-le", "surrogatepass")) // 2 + 1}
 
     return {"location": {"start": position(edit.start), "end": position(edit.end)}, "replacement": edit.text}
 

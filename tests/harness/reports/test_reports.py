@@ -24,7 +24,7 @@ from tests.harness.results import HOSTILE, MISSED, automatic, case, caught, chec
 SCHEMA = json.loads(
     (Path(__file__).parent / "stryker-schema/mutation-testing-report-schema.json").read_bytes()
 )
-CODE = st.text("ab \n\x0c\u2028é", max_size=30)
+CODE = st.text("ab \n\x0c\u2028é😀", max_size=30)
 
 
 @st.composite
@@ -71,11 +71,21 @@ def test_json_statuses_killers_and_places():
 def test_the_replacement_at_its_location_gives_the_mutated_file(change):
     file = json.loads(stryker.render(scored((automatic("m", change), MISSED))))["files"]["a.py"]
     [mutant], lines = file["mutants"], file["source"].split("\n")
-    start, end = (
-        sum(len(line) + 1 for line in lines[: at["line"] - 1]) + at["column"] - 1
-        for at in (mutant["location"]["start"], mutant["location"]["end"])
-    )
+
+    def offset(line, column):
+        before = lines[line - 1].encode("utf-16-le")[: 2 * (column - 1)].decode("utf-16-le")
+        return sum(len(text) + 1 for text in lines[: line - 1]) + len(before)
+
+    start, end = offset(**mutant["location"]["start"]), offset(**mutant["location"]["end"])
     assert file["source"][:start] + mutant["replacement"] + file["source"][end:] == change.mutated
+
+
+def test_json_columns_count_an_emoji_twice_as_the_viewer_does():
+    change = edit("+", "-", SourceFile("a.py", "# 😀\nx = 'é😀' + y\n"))
+    assert mutants_in(scored((automatic("m", change), MISSED)))["m"]["location"] == {
+        "start": {"line": 2, "column": 11},
+        "end": {"line": 2, "column": 12},
+    }
 
 
 def test_a_large_run_leaves_out_who_covers_what():
