@@ -37,10 +37,12 @@ def browser():
 def open_report(browser, tmp_path):
     """Opens a result's page, and fails the test if the page logs an error or tries to load anything."""
 
-    def open_page(result):
+    def open_page(result, address="", size=(1280, 800)):
         page = tmp_path / "report.html"
         page.write_text(html.render(result), encoding="utf-8")
-        browser.get(page.as_uri())
+        metrics = {"width": size[0], "height": size[1], "deviceScaleFactor": 1, "mobile": False}
+        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+        browser.get(page.as_uri() + address)
         return browser
 
     yield open_page

@@ -1,7 +1,7 @@
 import pytest
-from selenium.webdriver import ActionChains, Keys
-from selenium.webdriver.support.wait import WebDriverWait
+from selenium.webdriver import Keys
 
+from tests.browser.driving import find, press, texts, wait_for_count
 from tests.harness.results import (
     case,
     caught,
@@ -12,24 +12,6 @@ from tests.harness.results import (
     named,
     scored,
 )
-
-
-def find(page, selector):
-    return page.find_element("css selector", selector)
-
-
-def texts(page, selector):
-    return page.execute_script(
-        "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", selector
-    )
-
-
-def press(page, *keys):
-    ActionChains(page).send_keys(*keys).perform()
-
-
-def wait_for_count(page, text):
-    WebDriverWait(page, 20, poll_frequency=0.05).until(lambda _: find(page, "#count").text == text)
 
 
 def test_the_matrix_groups_mutants_by_pitfall_and_tests_by_kind(open_report):

@@ -3,6 +3,8 @@
 import base64
 import hashlib
 import json
+import shlex
+from collections.abc import Iterable
 from importlib.resources import files
 from typing import Any
 
@@ -12,8 +14,8 @@ from pygments.token import Comment, Keyword, Name, Number, Operator, String
 
 from caughtby.judge.result import Entry, Problem, Result, tally
 from caughtby.judge.suite import OTHER_KIND
-from caughtby.model.mutant import SourceFile
-from caughtby.model.outcome import Verdict
+from caughtby.model.mutant import Mutant, SourceFile
+from caughtby.model.outcome import Failure, Verdict
 from caughtby.reports.diffs import Differ, place
 from caughtby.reports.words import (
     SCORE_COLUMNS,
@@ -25,7 +27,10 @@ from caughtby.reports.words import (
     verdict_in_words,
 )
 
-_SCRIPTS = ("parts.js", "detail.js", "matrix.js", "source.js", "page.js")
+_SCRIPTS = (
+    *("parts.js", "address.js", "filter.js", "steps.js", "commands.js"),
+    *("detail.js", "matrix.js", "diffs.js", "source.js", "files.js", "page.js"),
+)
 _COLOURS = (
     (Comment, "comment"),
     (String, "string"),
@@ -45,16 +50,19 @@ def render(result: Result) -> str:
     script = '"use strict";\n' + "\n".join(map(_asset, _SCRIPTS))
     template = Environment(autoescape=True, undefined=StrictUndefined).from_string(_asset("page.html"))
     problems = [problem for problem in result.problems if problem.kind != "new survivor"]
+    entries = by_pitfall(result.entries)
+    rows = {entry.mutant.id: row for row, entry in enumerate(entries)}
     return template.render(
         result=result,
         problems=problems[:_MOST_PROBLEMS],
         more_problems=max(len(problems) - _MOST_PROBLEMS, 0),
-        insights=list(insights_in_words(result)),
+        rows=rows,
+        insights=_insights(result, rows),
         columns=SCORE_COLUMNS,
         files=[score_row(path, counts) for path, counts in result.tallies_by_file().items()],
         total=score_row("Total", tally(result.entries)),
         # "<" is spelled out, so that no text can end the element that holds the data.
-        data=json.dumps(_data(result), separators=(",", ":")).replace("<", "\\u003c"),
+        data=json.dumps(_data(result, entries), separators=(",", ":")).replace("<", "\\u003c"),
         style=_asset("page.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -65,7 +73,31 @@ def _asset(name: str) -> str:
     return files("caughtby.reports").joinpath("page", name).read_text(encoding="utf-8")
 
 
-def _data(result: Result) -> dict[str, Any]:
+def _insights(result: Result, rows: dict[str, int]) -> list[tuple[str, list[list[dict[str, Any]]]]]:
+    """Headings with their items. An item is a list of mutants and tests, each with what it links to."""
+    labels, found = short_labels(result.entries), result.insights
+    titles = {entry.mutant.id: entry.mutant.title for entry in result.entries}
+    names = names_of_tests(result)
+    columns = {test: column for column, test in enumerate(names)}
+
+    def mutant(id: str) -> dict[str, Any]:
+        text = f"{labels.get(id, id)} {titles[id]}" if titles[id] else id
+        return {"text": text, "mutant": rows[id]}
+
+    def test(id: str) -> dict[str, Any]:
+        return {"text": names[id], "test": columns[id]}
+
+    sections = (
+        [[mutant(id), test(catcher)] for id, catcher in found.single_catchers.items()],
+        [[mutant(id) for id in group] for group in found.alike],
+        [[{"text": names[id]}] for id in found.idle_tests],
+        [[test(id)] for id in found.smallest_set],
+    )
+    headings = (heading for heading, _ in insights_in_words(result))
+    return list(zip(headings, filter(None, sections), strict=True))
+
+
+def _data(result: Result, entries: list[Entry]) -> dict[str, Any]:
     names, kinds = names_of_tests(result), {test.id: test for test in result.tests}
     column = {test: index for index, test in enumerate(names)}
     differ, problems, labels = Differ(), result.problems_by_mutant(), short_labels(result.entries)
@@ -75,7 +107,12 @@ def _data(result: Result) -> dict[str, Any]:
         "command": result.command,
         "seeds": result.seed_count,
         "verdicts": [
-            {"name": verdict, "count": counts[verdict], "detected": verdict.detected}
+            {
+                "name": verdict,
+                "count": counts[verdict],
+                "detected": verdict.detected,
+                "survived": verdict.survived,
+            }
             for verdict in Verdict
             if counts[verdict]
         ],
@@ -92,7 +129,7 @@ def _data(result: Result) -> dict[str, Any]:
             {"label": labels.get(entry.mutant.id, "")}
             | _mutant(entry, differ, problems.get(entry.mutant.id, []))
             | _cells(entry, column)
-            for entry in by_pitfall(result.entries)
+            for entry in entries
         ],
         "sources": [{"path": path, "lines": _highlight(sources[path])} for path in sorted(sources)],
     }
@@ -102,8 +139,10 @@ def _mutant(entry: Entry, differ: Differ, problems: list[Problem]) -> dict[str, 
     mutant, outcome = entry.mutant, entry.outcome
     hunks = differ.hunks(mutant, context=3 if mutant.named else 0)
     path, line = place(mutant, hunks)
+    argument = _argument(mutant)
     described = {
         "id": mutant.id,
+        "argument": argument if argument != mutant.id else "",
         "title": mutant.title,
         "pitfall": mutant.pitfall,
         "symptom": mutant.symptom,
@@ -114,11 +153,20 @@ def _mutant(entry: Entry, differ: Differ, problems: list[Problem]) -> dict[str, 
         "path": path,
         "line": line,
         "problems": [f"{problem.message} {problem.remedy}" for problem in problems],
-        "failures": []
-        if entry.catches
-        else [(f.test, f.how, f.message[:_MOST_MESSAGE]) for f in outcome.failures],
+        "failures": [] if entry.catches else _failures(outcome.failures),
     }
     return {key: value for key, value in described.items() if value} | {"hunks": hunks}
+
+
+def _argument(mutant: Mutant) -> str:
+    """The word that names the mutant in a POSIX shell."""
+    # A leading "-" would pass for an option, and what follows "--" goes to pytest.
+    return shlex.quote(f"./{mutant.id}" if mutant.id.startswith("-") else mutant.id)
+
+
+def _failures(failures: Iterable[Failure]) -> list[tuple[str, str, str, int]]:
+    """Each ends with the number of characters cut from its message."""
+    return [(f.test, f.how, f.message[:_MOST_MESSAGE], len(f.message[_MOST_MESSAGE:])) for f in failures]
 
 
 def _cells(entry: Entry, column: dict[str, int]) -> dict[str, Any]:
@@ -129,7 +177,7 @@ def _cells(entry: Entry, column: dict[str, int]) -> dict[str, Any]:
         cells.setdefault(column[test], {}).update(
             how=catch.how,
             seeds=catch.seeds,
-            failures=[(f.test, f.how, f.message[:_MOST_MESSAGE]) for f in catch.failures[:_MOST_CASES]],
+            failures=_failures(catch.failures[:_MOST_CASES]),
             more=max(len(catch.failures) - _MOST_CASES, 0),
         )
     return {"cells": cells}

@@ -217,6 +217,7 @@ def test_the_page_cuts_long_lists_and_messages():
     page = html.render(checked([*map(case, names)], (named("a"), caught(*names, message="x" * 3000)), *rows))
     [cell] = json.loads(re.search('json">(.*)</script>', page)[1])["mutants"][0]["cells"].values()
     assert ([len(failure[2]) for failure in cell["failures"]], cell["more"]) == ([2000] * 5, 2)
+    assert [failure[3] for failure in cell["failures"]] == [1000] * 5
     assert page.count("<li><strong>") == 50
     assert "And 1 more;" in page
 

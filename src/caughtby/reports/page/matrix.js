@@ -57,7 +57,7 @@ function matrixRow(mutant, columns, startsKind, startsGroup) {
 
 function drawMatrix(mutants) {
   const marked = new Set(mutants.flatMap((mutant) => Object.keys(mutant.cells).map(Number)));
-  const columns = [...report.tests.keys()].filter((column) => byId("idle").checked || marked.has(column));
+  const columns = [...report.tests.keys()].filter((column) => state.idle || marked.has(column));
   const kindAt = (index) => report.tests[columns[index]]?.kind;
   const startsKind = new Set(columns.filter((_, index) => kindAt(index) !== kindAt(index - 1)));
   const body = make("tbody", { onkeydown: moveInMatrix });
@@ -65,6 +65,7 @@ function drawMatrix(mutants) {
     // The matrix is one stop for the Tab key: the cell that was last in focus.
     body.querySelector("[tabindex='0']").tabIndex = -1;
     target.tabIndex = 0;
+    if (target.matches(":focus-visible")) uncover(target);
   });
   const table = make("table", {}, matrixHead(columns, startsKind), body);
   byId("grid").replaceChildren(make("div", { className: "scroller", hidden: !mutants.length }, table));
@@ -80,6 +81,18 @@ function drawMatrix(mutants) {
     return rows[0];
   });
   if (mutants.length) body.querySelector("button").tabIndex = 0;
+}
+
+// Scrolls a cell out from under the pinned heading and columns, which the browser takes to be in view.
+function uncover(control) {
+  const scroller = control.closest(".scroller");
+  const pinned = (selector) => {
+    const cell = control.closest("tr").querySelector(selector);
+    return getComputedStyle(cell).position === "sticky" ? cell.offsetWidth : 0;
+  };
+  const top = scroller.querySelector("thead").offsetHeight;
+  scroller.style.scrollPadding = `${top + 4}px ${pinned(".verdict") + 4}px 4px ${pinned(".mutant") + 4}px`;
+  control.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
 function moveInMatrix(event) {

@@ -1,83 +1,57 @@
-// Views, filters and the theme.
+// Draws what the state says, and sets up the keys, the links and the theme.
 
-function drawDiffs(mutants) {
-  const list = make("div", {});
-  byId("diffs").replaceChildren(list);
-  paged(byId("diffs"), mutants, (page) => {
-    const cards = page.map((mutant) => {
-      const heading = make("p", {}, badge(mutant), " ", button("link", () => openDetail(mutant), nameOf(mutant)));
-      return make("article", {}, heading, diffOf(mutant));
-    });
-    list.append(...cards);
-    return cards[0];
-  });
+const FILTERED_VIEWS = { matrix: drawMatrix, diffs: drawDiffs, source: drawSource };
+let drawn = {};
+let shown = [];
+
+// Only what changed is drawn again, so that opening a mutant keeps the list's scroll, pages and focus.
+function render() {
+  const changed = (...keys) => keys.some((key) => state[key] !== drawn[key]);
+  const newList = changed("view", "q", "verdicts", "idle", "file");
+  showFilter();
+  if (newList) drawView();
+  if (state.view === "source" && (newList || changed("at"))) showPlaceInSource(shown);
+  if (changed("sort")) drawFiles();
+  if (newList || changed("mutant", "test")) showDetail(shown);
+  drawn = state;
 }
 
-const DRAW = { matrix: drawMatrix, diffs: drawDiffs, source: drawSource };
-const tabs = [...document.querySelectorAll("[data-view]")];
-let view = tabs[0].dataset.view;
-
-function searchText(mutant) {
-  const catchers = Object.keys(mutant.cells).map((column) => report.tests[column].id);
-  const code = mutant.hunks.flatMap(([path, line, lines]) => [`${path}:${line}`, ...lines.filter((text) => text[0] !== " ")]);
-  const failed = (mutant.failures ?? []).map(([test]) => test);
-  return [mutant.id, mutant.title, mutant.symptom, mutant.path, ...catchers, ...failed, ...code].join("\n").toLowerCase();
-}
-
-function matching() {
-  const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
-  const verdicts = new Set([...byId("verdicts").querySelectorAll(":checked")].map((box) => box.value));
-  return report.mutants.filter(
-    (mutant) => verdicts.has(mutant.verdict) && words.every((word) => (mutant.text ??= searchText(mutant)).includes(word)),
-  );
-}
-
-function redraw() {
+function drawView() {
   for (const tab of tabs) {
-    tab.ariaPressed = String(tab.dataset.view === view);
-    byId(tab.dataset.view).hidden = tab.dataset.view !== view;
+    tab.ariaPressed = String(tab.dataset.view === state.view);
+    byId(tab.dataset.view).hidden = tab.dataset.view !== state.view;
   }
-  byId("filters").hidden = !(view in DRAW);
-  const mutants = matching();
-  byId("count").textContent = `${mutants.length} of ${report.mutants.length} shown`;
-  DRAW[view]?.(mutants);
+  shown = matching();
+  byId("filters").hidden = !(state.view in FILTERED_VIEWS);
+  byId("count").textContent = `${shown.length} of ${report.mutants.length} shown`;
+  const { noun, stops } = stopsAmong(shown);
+  byId("start").hidden = !stops.length || state.view === "source";
+  byId("start").textContent = `First ${noun}`;
+  byId("start").onclick = () => openDetail(stops[0]);
+  FILTERED_VIEWS[state.view]?.(shown);
 }
 
-function show(name) {
-  view = name;
-  redraw();
+function setUpLinks() {
+  for (const tab of tabs) tab.onclick = () => go({ view: tab.dataset.view });
+  for (const link of document.querySelectorAll("[data-mutant]")) {
+    link.onclick = () => openDetail(report.mutants[link.dataset.mutant]);
+  }
+  for (const link of document.querySelectorAll("[data-test]")) {
+    link.onclick = () => go({ ...NO_FILTER, view: "matrix", q: report.tests[link.dataset.test].id });
+  }
 }
 
-function setUpFilters() {
-  // Automatic mutants are many, and those that were caught need no attention.
-  const open = report.mutants.filter((mutant) => toneOf(mutant) === "bad");
-  const shown = new Set((report.command === "score" && open.length ? open : report.mutants).map((mutant) => mutant.verdict));
-  for (const { name, count } of report.verdicts) {
-    const box = make("input", { type: "checkbox", value: name, checked: shown.has(name), onchange: redraw });
-    byId("verdicts").append(make("label", {}, box, ` ${name} `, make("span", { className: "muted" }, String(count))));
-  }
-  let typing;
-  byId("search").oninput = () => {
-    clearTimeout(typing);
-    typing = setTimeout(redraw, 120);
-  };
-  document.addEventListener("keydown", (event) => {
-    if (event.key !== "/" || event.target === byId("search") || byId("detail").open) return;
+function onKey(event) {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target === byId("search")) return;
+  const open = byId("detail").open;
+  if (event.key === "/" && !open) {
     event.preventDefault();
     byId("search").focus();
-  });
-  byId("idle").onchange = byId("file").onchange = redraw;
-
-  const paths = report.sources.map((source) => source.path);
-  for (const path of paths) byId("file").add(new Option(path));
-  byId("file").selectedIndex = Math.max(paths.indexOf(open[0]?.path), 0);
-  for (const link of document.querySelectorAll("[data-path]")) {
-    link.disabled = !paths.includes(link.dataset.path);
-    link.onclick = () => {
-      byId("file").selectedIndex = paths.indexOf(link.dataset.path);
-      show("source");
-      byId("file").focus();
-    };
+  } else if (event.key === "n" || event.key === "p") {
+    event.preventDefault(); // or the list of files would jump to a name with that letter
+    const steps = open ? byId("detail-steps") : state.view === "source" && byId("source-steps");
+    if (steps) steps.querySelector(event.key === "n" ? ".next" : ".previous").click();
+    else if (event.key === "n" && byId("start").checkVisibility()) byId("start").click();
   }
 }
 
@@ -92,7 +66,13 @@ function setUpTheme() {
   setDark(system.matches);
 }
 
-for (const tab of tabs) tab.onclick = () => show(tab.dataset.view);
-setUpFilters();
+setUpFilter();
+setUpFiles();
+setUpDetail();
+setUpLinks();
 setUpTheme();
-redraw();
+document.addEventListener("keydown", onKey);
+addEventListener("popstate", readAddress);
+// After Back from another page, a browser may put its own memory of the controls over the address's.
+addEventListener("pageshow", () => setTimeout(() => document.activeElement === byId("search") || showFilter()));
+readAddress();

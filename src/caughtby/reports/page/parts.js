@@ -3,7 +3,13 @@
 const byId = (id) => document.getElementById(id);
 const report = JSON.parse(byId("data").textContent);
 const detected = new Set(report.verdicts.filter((verdict) => verdict.detected).map((verdict) => verdict.name));
+const survived = new Set(report.verdicts.filter((verdict) => verdict.survived).map((verdict) => verdict.name));
+const sources = new Map(report.sources.map((source) => [source.path, source]));
 const PAGE_SIZE = 100;
+
+const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+const linesInWords = (first, last) => (first === last ? `line ${first}` : `lines ${first}–${last}`);
+const needsWork = (mutant) => survived.has(mutant.verdict) || Boolean(mutant.problems);
 
 // Strings among the children become text nodes, so nothing in the data is ever parsed as markup.
 function make(tag, properties, ...children) {
@@ -36,8 +42,10 @@ function changedPart(text, other) {
   const shorter = Math.min(text.length, other.length);
   while (start < shorter && text[start] === other[start]) start++;
   while (end < shorter - start && text.at(-1 - end) === other.at(-1 - end)) end++;
-  const middle = text.slice(start, text.length - end);
-  return [text.slice(0, start), middle && make("mark", {}, middle), text.slice(text.length - end)];
+  // Two emoji can share one half of their surrogate pairs.
+  if (!text.slice(0, start).isWellFormed() && start) start--;
+  if (!text.slice(text.length - end).isWellFormed() && end) end--;
+  return [text.slice(0, start), make("mark", {}, text.slice(start, text.length - end)), text.slice(text.length - end)];
 }
 
 function diffRows(lines, wanted = "-+ ") {
@@ -54,6 +62,12 @@ function diffRows(lines, wanted = "-+ ") {
     });
 }
 
+function codeLine(source, number, className = "", ...after) {
+  const text = source.lines[number - 1].map(([colour, piece]) => (colour ? make("span", { className: colour }, piece) : piece));
+  const gutter = make("span", { className: "gutter" }, String(number));
+  return make("div", { className: `line ${className}` }, gutter, make("code", {}, text, after));
+}
+
 function diffOf(mutant) {
   return mutant.hunks.map(([path, line, lines]) =>
     make("figure", { className: "diff" }, make("figcaption", {}, `${path}:${line}`), make("pre", {}, diffRows(lines))),
@@ -63,7 +77,7 @@ function diffOf(mutant) {
 // Draws a page of the items at a time, so that the size of the run does not slow the page.
 function paged(holder, items, draw) {
   let shown = 0;
-  const more = button("more", () => showMore()?.querySelector("button").focus());
+  const more = button("more", () => showMore()?.querySelector("summary, button").focus());
   function showMore() {
     const first = draw(items.slice(shown, (shown += PAGE_SIZE)));
     more.textContent = `Show more (${items.length - shown} left)`;
