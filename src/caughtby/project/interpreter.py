@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from caughtby.model.errors import UsageError
 from caughtby.project import borrowing
+from caughtby.project.files import read_text
 
 _DESCRIBE = (
     "import importlib.util, json, sys, sysconfig; print(json.dumps([sys.prefix, sys.version.split()[0], "
@@ -29,6 +30,8 @@ class _Environment(NamedTuple):
 def hand_over(root: Path, named: str, argv: Sequence[str]) -> None:
     """Returns only if the tests are to run in this Python. Otherwise the command starts again in theirs."""
     chosen = root / (named or os.environ.get("VIRTUAL_ENV") or ".venv")
+    if chosen.name == ".venv" and chosen.is_file():  # it holds the environment's path (PEP 832)
+        chosen = chosen.parent / read_text(chosen).strip()
     if borrowing.folders or _is_ours(chosen) or not (named or chosen.is_dir()):
         return
     python = (

@@ -63,6 +63,14 @@ def test_the_tests_run_in_the_projects_environment_and_see_nothing_of_ours(proje
     assert "test_only_what_the_project_has" in project.run("score", "--python", sys.executable).stderr
 
 
+def test_an_environment_without_pytest_is_passed_over_aloud(project):
+    project.write(CALC | {"test_calc.py": TEST, ".venv": "../bare\r\n"}).env.pop("VIRTUAL_ENV", None)
+    environment(project.root.parent / "bare")
+    done = project.run("score")
+    assert done.returncode == 0
+    assert "bare has no pytest" in done.stderr
+
+
 @pytest.mark.parametrize(
     ("script", "message"),
     [

@@ -19,7 +19,7 @@ _WORKER = os.path.join(os.path.dirname(caughtby.__file__), "worker", "")
 def describe(test: str, error: BaseException | None, text: str, tree: str, edited: Container[str]) -> Failed:
     """`text` stands in where pytest failed a test with no exception, as for a strict xfail."""
     if error is None:
-        return Failed(test, "assertion", printable(text[:MAX_MESSAGE]))
+        return Failed(test, "assertion", printable(_shortened(text)))
     notes, error = getattr(error, "__notes__", ())[:1], _first(error)
     codes = [frame.f_code for frame in _frames(error) if frame.f_code.co_filename.startswith(tree)]
     places = [
@@ -34,7 +34,7 @@ def describe(test: str, error: BaseException | None, text: str, tree: str, edite
     return Failed(
         test,
         "assertion" if asserted else "crash",
-        printable("\n".join(str(line)[:MAX_MESSAGE] for line in lines).replace(tree, ".")),
+        printable("\n".join(_shortened(str(line)) for line in lines).replace(tree, ".")),
         at_import=any(path in edited and name == "<module>" for path, name in places),
     )
 
@@ -73,3 +73,7 @@ def _text(error: BaseException) -> str:
         return str(error)
     except Exception:
         return "(it cannot be printed)"
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= MAX_MESSAGE else f"{text[:MAX_MESSAGE]}... (cut)"

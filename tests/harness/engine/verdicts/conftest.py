@@ -77,6 +77,7 @@ class Situation:
         self.temp.mkdir()
         self.env["TMPDIR"] = str(self.temp)
         self.output = ""
+        self.operators = "-flow"  # most situations turn on one expression; test_flow_mutants.py has the rest
 
     def write(self, source=SOURCE, tests=TESTS, files=None, *, path="calc.py", module="calc", ini=""):
         """The tests get `pytest`, and the source as `calc`."""
@@ -106,7 +107,8 @@ class Situation:
         return self
 
     def judge(self, command, *args, cwd="."):
-        report, done = self.project.report(command, "--jobs", "1", *args, cwd=cwd)
+        chosen = [f"--operators={self.operators}"] if command == "score" else []
+        report, done = self.project.report(command, "--jobs", "1", *chosen, *args, cwd=cwd)
         self.output = done.stdout + done.stderr
         return {
             mutant["id"]: _judged(path, file["source"], mutant)
