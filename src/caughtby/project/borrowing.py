@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import module_from_spec
+from sys import _getframe  # as it is now, before a test can replace it
 from types import FrameType, ModuleType
 
 folders: list[str] = []  # what this process borrows from; empty if caughtby is installed here
@@ -71,7 +72,7 @@ class _Lender:
 
 
 def _importing_file() -> str:
-    frame: FrameType | None = sys._getframe(1)
+    frame: FrameType | None = _getframe(1)
     while frame and (frame.f_code.co_name == "find_spec" or "importlib" in frame.f_code.co_filename):
         frame = frame.f_back
     return frame.f_code.co_filename if frame else ""

@@ -81,7 +81,7 @@ def _score(result: Result) -> Iterator[str]:
     if functions := by_function(result, differ):
         yield "## New survivors" if result.rules.baseline_file else "## Survivors"
     for function in functions:
-        yield f"### {_code(f'{function.path}:{function.name}')}: {function.tally}"
+        yield f"### {_code(function.title)}: {function.tally}"
         if function.unreached:
             yield f"{function.about_unreached.capitalize()}."
         yield from (_survivor(entry, differ) for entry in function.singly)

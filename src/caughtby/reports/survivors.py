@@ -25,6 +25,11 @@ class Function(NamedTuple):
         return len(self.singly) + len(self.unreached)
 
     @property
+    def title(self) -> str:
+        """As `caughtby score` takes it."""
+        return ":".join(filter(None, (self.path, self.name)))
+
+    @property
     def tally(self) -> str:
         return f"{self.survived} of {counted(self.scored, 'mutant')} survived"
 

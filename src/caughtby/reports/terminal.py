@@ -99,7 +99,7 @@ def _survivors(result: Result, screen: Screen) -> Iterator[str]:
     functions, room = by_function(result, differ), _MOST_DIFFS
     is_long = len(functions) > 1 and sum(len(function.singly) for function in functions) > room
     for function in functions[:_MOST_FUNCTIONS]:
-        yield screen.paint(f"{function.path}:{function.name}: {function.tally}", BOLD)
+        yield screen.paint(f"{function.title}: {function.tally}", BOLD)
         if function.unreached:
             yield from screen.wrap(
                 f"{function.path}:{function.lines[0]}: {function.about_unreached}", "  ", "    "

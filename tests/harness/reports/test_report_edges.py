@@ -63,7 +63,7 @@ def test_a_line_of_one_character_counts_for_the_indent():
     assert diff_lines([Hunk("a.py", 1, ["-)", "+  x"])]) == ["- )", "+   x"]
 
 
-@pytest.mark.parametrize(("added", "end"), [(10, "  + x\n\n"), (12, "  + x\n  ... 2 more lines\n\n")])
+@pytest.mark.parametrize(("added", "end"), [(10, "  + x\n\n"), (12, "  + x\n    ... 2 more lines\n\n")])
 def test_a_long_diff_is_cut(added, end):
     text = terminal.render(survivor("a", "x" + "\nx" * added, "a\n"), Screen())
     assert text.partition("File")[0].endswith(end)

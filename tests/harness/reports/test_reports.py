@@ -110,11 +110,12 @@ def test_applying_the_hunks_gives_the_mutated_lines(change):
 
 
 def test_a_survivor_prints_as_a_short_diff_at_its_line():
-    result = scored((automatic("m", edit("// 2", "// 3")), MISSED), (automatic("n"), caught("test_add")))
+    result = scored((automatic("calc.py:half:m", edit("// 2", "// 3")), MISSED), (automatic("n"), caught("test_add")))
     assert terminal.render(result, Screen()) == (
-        "calc.py:6: missed  m\n"
-        "  - return n // 2\n"
-        "  + return n // 3\n"
+        "calc.py:half: 1 of 1 mutant survived\n"
+        "  calc.py:6: missed  calc.py:half:m\n"
+        "    - return n // 2\n"
+        "    + return n // 3\n"
         "\n"
         "File     Caught  Missed  Unreached  Not scored  Score\n"
         "calc.py       1       1          0           0  50.0%\n"
@@ -229,8 +230,8 @@ def test_the_page_allows_its_own_script_alone():
     assert script.startswith('"use strict";\n')
 
 
-def test_there_are_at_most_fifty_annotations(tmp_path):
-    assert github.annotations(results.large_score(180), tmp_path).count("\n") == 50
+def test_there_are_at_most_ten_annotations_of_a_level(tmp_path):
+    assert github.annotations(results.large_score(180), tmp_path).count("\n") == 10
 
 
 def test_columns_follow_their_labels_across_folders():

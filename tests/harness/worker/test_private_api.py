@@ -16,6 +16,7 @@ PUBLIC = {"_exit", "_asdict", "_replace", "_fields", "_make"}
 ALLOWED = {
     "mutants/automatic/adapter.py": {"_keyword_mapping", "_parse_pragma_token"},
     "mutants/automatic/syntax.py": {"libcst._nodes.internal", "_codegen"},
+    "project/borrowing.py": {"sys._getframe"},  # it runs before compat/ can be imported
 }
 BY_NAME = {"getattr", "setattr", "hasattr", "delattr", "getattr_static"}
 BY_MODULE = {"import_module", "__import__"}

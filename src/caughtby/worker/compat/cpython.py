@@ -10,6 +10,8 @@ from typing import Any
 
 _machinery: Any = importlib._bootstrap
 
+frame_above = sys._getframe  # as it is now, before a test can replace it
+
 
 def mismatches() -> list[str]:
     needed = [(_machinery, "_load_unlocked"), (threading, "_shutdown"), (re, "_cache")]

@@ -7,12 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from os import F_OK, access, getcwd  # as they are now, before a test can replace them
-from sys import _getframe
 from types import FrameType
 from typing import Any
 
 from caughtby.engine.messages import Site
 from caughtby.project.layout import is_installed
+from caughtby.worker.compat.cpython import frame_above
 from caughtby.worker.plugins.failures import printable
 from caughtby.worker.tracing.events import FILE_CHANGES, SPAWNS, changed_paths
 
@@ -27,7 +27,7 @@ _SHOW_LINES = ("traceback", "warnings", "_py_warnings", "doctest", "_pytest", "h
 
 def _is_for_showing() -> bool:
     """Call in the audit hook. Whether the file is opened for a traceback, a warning or the like."""
-    frame: FrameType | None = _getframe(2)
+    frame: FrameType | None = frame_above(2)
     while frame and frame.f_code.co_name != "getframeinfo":
         module = str(frame.f_globals.get("__name__")).partition(".")[0]
         if module not in (*_LOOK_UP_LINES, "pathlib"):

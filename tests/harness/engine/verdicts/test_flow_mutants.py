@@ -36,6 +36,11 @@ TESTS = """
 
     def test_outer():
         assert calc.outer(False) is None and calc.outer(True)()
+
+    def test_seen():
+        list(calc.lazily([]))
+        with pytest.raises(ValueError):
+            calc.outer(False)
 """
 
 
@@ -43,10 +48,11 @@ def test_statements_that_act_without_running(situation):
     situation.operators = "flow"
     situation.write(SOURCE, TESTS).agree(
         caught={
-            ("yield\n    SEEN", "raise AssertionError\n    SEEN"): ["test_outer"],
+            ("yield\n    SEEN", "raise AssertionError\n    SEEN"): ["test_outer", "test_seen"],
             ("import os", "raise AssertionError"): ["test_local_name"],
             ("return inner", "return None"): ["test_outer"],
+            ("in SEEN", "in ()"): ["test_seen"],
         },
-        missed=[("SEEN.clear()", "pass"), ("in SEEN", "in ()")],
+        missed=[("SEEN.clear()", "pass")],
         spawns=True,  # for the import that is dropped
     )

@@ -41,7 +41,7 @@ def test_mutants_come_in_order_of_file_and_position(project):
     found = mutants_of(project.write({"pkg/b.py": SOURCE, "pkg/a.py": "f(1)\n"}))
     places = [(path_of(each.id), each.edits[0].start) for each in found]
     assert places == sorted(places)
-    assert [each.edits[0].mutated for each in found[:2]] == ["f(None)\n", "f(2)\n"]
+    assert [each.edits[0].mutated for each in found[:3]] == ["pass\n", "f(None)\n", "f(2)\n"]
     assert places[-1][0] == found[-1].edits[0].file.path == "pkg/b.py"
 
 
@@ -95,7 +95,8 @@ def test_ids_survive_reformatting_but_not_a_changed_statement():
 def test_all_ids_knows_what_this_run_does_not_select(project):
     project.write({"pkg/a.py": SOURCE + "B = 1  # pragma: no mutate\n"})
     narrow = Settings(root=project.root, source=("pkg",), operators="mutmut", since="HEAD")
-    assert all_ids(narrow, Store(project.root, enabled=False)) == {each.id for each in mutants_of(project)}
+    each_way = [*mutants_of(project, operators="all"), *mutants_of(project, operators="statement.fail")]
+    assert all_ids(narrow, Store(project.root, enabled=False)) == {each.id for each in each_way}
 
 
 def test_an_unchanged_file_needs_no_parser_and_a_changed_one_is_read_again(project):

@@ -175,3 +175,26 @@ class A:
 def test_code_is_excluded_by_function_and_by_line(project, settings, left):
     found = mutants_of(project.write({"pkg/a.py": CLASS}), operators="number", **settings)
     assert "".join(mutant.title[0] for mutant in found) == left
+
+
+@pytest.mark.parametrize(
+    ("code", "ignored"),
+    [
+        ("a = False", {"False -> None"}),
+        ("a = None", {'None -> ""'}),
+        ("a = f(False, b)", {"False -> None"}),
+        ("a = b.decode('utf-8')", {"'utf-8' -> 'UTF-8'"}),
+        ("a = open(b, encoding='utf-8')", {"'utf-8' -> 'UTF-8'"}),
+        ("a = b.get(c, None)", {"drop None"}),
+        ("a = b.pop(c, None)", set()),
+        ("a = b.rstrip('/')", {"'/' -> 'XX/XX'"}),
+        ("raise KeyError(a)", {"a -> None"}),
+        ("a = b and sys.version_info[0] > c", {"0 -> 1", "> -> >="}),
+        ("__lazy_modules__ = a", {"a -> None"}),
+        ("raise SystemExit(a)", set()),
+        ("warn(a, stacklevel=2)", {"2 -> 3", "2 -> None", "drop stacklevel=2"}),
+        ("@lru_cache(maxsize=8)\ndef f(): pass", {"8 -> 9", "8 -> None"}),
+    ],
+)
+def test_noise_is_listed_as_ignored_and_the_rest_still_counts(code, ignored):
+    assert {each.title for each in records(code) if each.ignored} == ignored
