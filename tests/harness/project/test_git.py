@@ -80,7 +80,13 @@ def test_a_mutant_is_in_when_its_node_overlaps_a_changed_line(repo):
     commit(repo, {"b.py": "f(\n    1,\n    b,\n)\ng(2)\n"})
     repo.write({"b.py": "f(\n    1,\n    c,\n)\ng(2)\n"})
     found = generate(Settings(root=repo.root, source=(".",), since="HEAD"), Store(repo.root, enabled=False))
-    assert [each.title for each in found] == ["f( 1, c, ) -> pass", "1 -> None", "drop 1", "drop c", "c -> None"]
+    assert [each.title for each in found] == [
+        "f( 1, c, ) -> pass",
+        "1 -> None",
+        "drop 1",
+        "drop c",
+        "c -> None",
+    ]
 
 
 def add_submodule(outer, path):

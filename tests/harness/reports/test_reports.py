@@ -110,7 +110,9 @@ def test_applying_the_hunks_gives_the_mutated_lines(change):
 
 
 def test_a_survivor_prints_as_a_short_diff_at_its_line():
-    result = scored((automatic("calc.py:half:m", edit("// 2", "// 3")), MISSED), (automatic("n"), caught("test_add")))
+    result = scored(
+        (automatic("calc.py:half:m", edit("// 2", "// 3")), MISSED), (automatic("n"), caught("test_add"))
+    )
     assert terminal.render(result, Screen()) == (
         "calc.py:half: 1 of 1 mutant survived\n"
         "  calc.py:6: missed  calc.py:half:m\n"

@@ -30,7 +30,9 @@ def _call_around(site: Site) -> str:
 
 def one_false_value_for_another(tree: Tree, change: NodeChange) -> bool:
     swaps = (("False", "None"), ("None", '""'))
-    return change.operator in ("assignment", "argument.removal") and (_old(tree, change), change.text) in swaps
+    return (
+        change.operator in ("assignment", "argument.removal") and (_old(tree, change), change.text) in swaps
+    )
 
 
 def same_codec(tree: Tree, change: NodeChange) -> bool:

@@ -2,6 +2,7 @@
 
 import importlib._bootstrap
 import re
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
