@@ -1,9 +1,12 @@
 """Finds the one mutant, named or automatic, that a command is about."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
 
 from msgspec.structs import replace
 
+from caughtby.model.errors import UsageError
 from caughtby.model.mutant import Mutant
 from caughtby.mutants.automatic.choosing import choose_one
 from caughtby.mutants.automatic.generate import generate
@@ -22,10 +25,16 @@ def find_mutant(settings: Settings, name: str) -> Mutant:
 
 
 def find_automatic(settings: Settings, names: Sequence[str]) -> list[Mutant]:
-    """One for each name, among those of the chosen operators and of all others, whatever `since` says."""
+    """One for each name, whatever `since` says. If the chosen operators do not make it, any other may."""
     with Store(settings.root, enabled=settings.cache) as store:
-        each = (
-            generate(replace(settings, since="", operators=one), store) for one in ("all", settings.operators)
-        )
-        mutants = list({mutant.id: mutant for found in each for mutant in found}.values())
-    return [choose_one(mutants, name, settings.root) for name in names]
+
+        @cache
+        def made_by(operators: str) -> list[Mutant]:
+            return generate(replace(settings, since="", operators=operators), store)
+
+        def find(name: str) -> Mutant:
+            with suppress(UsageError):
+                return choose_one(made_by(settings.operators), name, settings.root)
+            return choose_one(made_by("all"), name, settings.root)
+
+        return [*map(find, names)]

@@ -43,10 +43,8 @@ def hide_from_tests() -> None:
 class _SysWithHidden:
     """`sys` for a hidden module, as psutil looks itself up in `sys.modules`."""
 
-    modules = ChainMap(_hidden, sys.modules)
-
     def __getattr__(self, name: str) -> object:
-        return getattr(sys, name)
+        return ChainMap(_hidden, sys.modules) if name == "modules" else getattr(sys, name)
 
 
 def _is_borrowed(file: str) -> bool:

@@ -101,7 +101,7 @@ def calc(project):
     """One mutant survives: n > 11."""
     return project.write(
         {
-            "pyproject.toml": '[tool.caughtby]\nsource = ["calc.py"]\n',
+            "pyproject.toml": '[tool.caughtby]\nsource = ["calc.py"]\noperators = "-return"\n',
             "calc.py": SOURCE,
             "test_calc.py": TESTS,
         }

@@ -17,7 +17,7 @@ TESTS = """
     def test_is_big():
         assert is_big(12) and not is_big(10)
 """
-UNTESTED = "\n\ndef less(a):\n    return a - 1\n"
+UNTESTED = "\n\ndef less(a):\n    return a\n"
 
 
 @pytest.fixture
@@ -28,14 +28,15 @@ def calc(project):
 
 
 def survivors(done):
-    return re.findall(r"^\S+:\d+: (?:missed|unreached)  (\S+)$", done.stdout, re.MULTILINE)
+    return re.findall(r"^  \S+:\d+: (?:missed|unreached)  (\S+)$", done.stdout, re.MULTILINE)
 
 
 def test_survivors_print_as_diffs_and_fail_only_under_a_threshold(calc):
     done = calc.run("score")
     assert done.returncode == 0
     assert done.stdout.startswith(
-        f"calc.py:6: missed  {survivors(done)[0]}\n  - return n > 10\n  + return n > 11\n\n"
+        "calc.py:is_big: 1 of 3 mutants survived\n"
+        f"  calc.py:6: missed  {survivors(done)[0]}\n    - return n > 10\n    + return n > 11\n\n"
     )
     assert calc.run("score", "--fail-under", "100").returncode == 1
     calc.write({"test_calc.py": TESTS.replace("is_big(12)", "is_big(11)")})
