@@ -17,6 +17,7 @@ from types import FrameType, ModuleType
 
 folders: list[str] = []  # what this process borrows from; empty if caughtby is installed here
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+_IMPORTLIB = ("<frozen importlib", os.path.join(os.path.dirname(os.__file__), "importlib", ""))
 _hidden: dict[str, ModuleType] = {}
 
 
@@ -52,13 +53,15 @@ def _is_borrowed(file: str) -> bool:
 
 
 class _Lender:
-    """A finder that answers only borrowed code."""
+    """A finder that answers only our own code and what it has borrowed."""
 
     def __init__(self, *, of_hidden: bool) -> None:
         self._of_hidden = of_hidden
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
-        if (name not in _hidden if self._of_hidden else path) or not _is_borrowed(_importing_file()):
+        if name not in _hidden if self._of_hidden else path:
+            return None
+        if not (_is_borrowed(importer := _importing_file()) or importer.startswith(_PACKAGE + os.sep)):
             return None
         return ModuleSpec(name, self) if self._of_hidden else PathFinder.find_spec(name, folders)  # type: ignore[arg-type]
 
@@ -71,13 +74,16 @@ class _Lender:
 
 def _importing_file() -> str:
     frame: FrameType | None = _getframe(1)
-    while frame and (frame.f_code.co_name == "find_spec" or "importlib" in frame.f_code.co_filename):
+    while frame and (frame.f_code.co_name == "find_spec" or frame.f_code.co_filename.startswith(_IMPORTLIB)):
         frame = frame.f_back
     return frame.f_code.co_filename if frame else ""
 
 
 def start(lent: str, module: str, *args: str) -> None:
-    folders.extend(lent.split(os.pathsep))
+    # An environment with system packages may have one of these folders already, and its tests rely on that.
+    folders.extend(
+        folder for folder in lent.split(os.pathsep) if module == "caughtby" or folder not in sys.path
+    )
     sys.argv[:] = [module, *args]
     if module == "caughtby":
         sys.path[:0] = folders

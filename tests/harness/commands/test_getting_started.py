@@ -63,6 +63,13 @@ def test_the_tests_run_in_the_projects_environment_and_see_nothing_of_ours(proje
     assert "test_only_what_the_project_has" in project.run("score", "--python", sys.executable).stderr
 
 
+def test_an_environment_that_shares_our_packages_keeps_them(project):
+    test = TEST + "\nimport pytest\n\n@pytest.fixture\ndef one(): return 1\n\ndef test_one(one): pass\n"
+    installed = environment(project.write(CALC | {"test_calc.py": test}).root.parent / "shared")
+    (installed / "system.pth").write_text(sysconfig.get_path("purelib"))
+    assert "OK: score 100.0%" in project.run("score", "--python", "../shared").stdout
+
+
 def test_an_environment_without_pytest_is_passed_over_aloud(project):
     project.write(CALC | {"test_calc.py": TEST, ".venv": "../bare\r\n"}).env.pop("VIRTUAL_ENV", None)
     environment(project.root.parent / "bare")
