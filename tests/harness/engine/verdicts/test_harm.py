@@ -168,7 +168,7 @@ def notices(done):
 @pytest.mark.parametrize(
     ("args", "expected"),
     [
-        ("score", ["Survived", "Survived", "Killed", "Killed"]),
+        ("score --operators=-flow", ["Survived", "Survived", "Killed", "Killed"]),
         ("check --audit all", ["Survived", "Killed"]),
         ("check --isolation spawn", ["Survived", "Killed"]),
     ],
