@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     origin.add_argument("--patch", metavar="FILE", type=Path, help="take the mistake from a diff")
     origin.add_argument("--from", metavar="ID", dest="automatic", help="promote an automatic mutant")
+    origin.add_argument("--revert", metavar="COMMIT", help="take the mistake that this commit fixed")
     parser.add_argument("--force", action="store_true", help="replace a patch of that name; keep its headers")
     add_settings(parser, "mutants", "chapter", "require_kinds", "seeds", *ENGINE)
 
@@ -44,6 +45,8 @@ def run(args: argparse.Namespace) -> Exit:
     headers = {header: value for header, value in given.items() if value is not None}
     stored = add.store(settings, name, draft, headers, force=args.force)
     say(f"Stored {os.path.relpath(stored.file)}.")
+    for note in draft.notes:
+        say(note)
     if stored.replaced:
         say(f"The patch that it replaces is kept as {os.path.relpath(stored.replaced)}.")
     if draft.changes:
@@ -58,6 +61,8 @@ def _draft(settings: Settings, args: argparse.Namespace) -> add.Draft:
         return add.from_patch(settings, args.patch.absolute())
     if args.automatic is not None:
         return add.from_automatic(settings, args.automatic)
+    if args.revert is not None:
+        return add.from_commit(settings, args.revert)
     files = [Path(name).resolve() for name in args.only or ()]
     for file in files:
         if not file.is_file() or not file.is_relative_to(settings.root):

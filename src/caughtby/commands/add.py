@@ -19,9 +19,11 @@ from caughtby.mutants.named.headers import with_headers
 from caughtby.mutants.named.load import MAX_PATCH_BYTES, PatchReader, patch_files
 from caughtby.mutants.named.write import render_diffs
 from caughtby.project.files import read_bytes, read_text, scratch_folder, write_atomically
-from caughtby.project.git import ignore_rule
+from caughtby.project.git import ignore_rule, read_commit
 from caughtby.project.settings import Settings
 from caughtby.project.store import digest
+lazy from caughtby.commands.fix import left_out
+lazy from caughtby.mutants.fix.revert import revert
 
 
 class Draft(Struct, frozen=True):
@@ -30,6 +32,7 @@ class Draft(Struct, frozen=True):
     edits: Sequence[Edit]
     headers: str = ""
     changes: Sequence[worktree.UncommittedEdit] = ()  # what to take out of the working tree once it is
+    notes: Sequence[str] = ()  # what the user should know of how it was made
 
 
 class Stored(Struct, frozen=True):
@@ -64,6 +67,18 @@ def from_patch(settings: Settings, file: Path) -> Draft:
 def from_automatic(settings: Settings, id: str) -> Draft:
     [mutant] = find_automatic(settings, [id])
     return Draft(mutant.edits, with_headers("", {"Title": mutant.title}))
+
+
+def from_commit(settings: Settings, ref: str) -> Draft:
+    commit = read_commit(settings.root, ref, "--revert")
+    reverted = revert(settings, commit)
+    notes = left_out(settings, reverted.other_paths)
+    if len(commit.parents) > 1:
+        notes.append(f"{ref} is a merge, so the patch undoes all that it brought to its first parent.")
+    if reverted.how:
+        notes.append(f"The fix is undone {reverted.how}.")
+    headers = {"Title": f"Undone: {commit.subject or commit.id[:12]}", "Source": f"commit {commit.id}"}
+    return Draft(reverted.edits, with_headers("", headers), notes=notes)
 
 
 def store(settings: Settings, name: str, draft: Draft, headers: Mapping[str, str], *, force: bool) -> Stored:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from caughtby.commands.gather import Progress, gather
 from caughtby.judge.claims import judge_check
-from caughtby.judge.evidence import Rules, Scope
+from caughtby.judge.evidence import Evidence, Rules, Scope
 from caughtby.judge.result import Result
 from caughtby.model.errors import CannotJudge
 from caughtby.model.mutant import Mutant
@@ -35,10 +35,18 @@ def check(
         return select(mutants, names) if names else mutants
 
     scope = Scope(command="check", seeds=seeds_of(settings), partial=bool(names))
+    evidence, everything = run_named(settings, scope, find_mutants, progress)
+    return judge_check(evidence, rules_for(settings, everything))
+
+
+def run_named(
+    settings: Settings, scope: Scope, find_mutants: Callable[[], Sequence[Mutant]], progress: Progress | None
+) -> tuple[Evidence, Sequence[Mutant]]:
+    """As `gather` does, with the kinds that comments give the tests."""
     with Store(settings.root, enabled=settings.cache) as store:
         evidence, everything = gather(settings, store, scope, find_mutants, progress)
     runs = tuple(replace(run, tests=with_comment_kinds(settings, run.tests)) for run in evidence.runs)
-    return judge_check(replace(evidence, runs=runs), rules_for(settings, everything))
+    return replace(evidence, runs=runs), everything
 
 
 def seeds_of(settings: Settings) -> tuple[int, ...]:

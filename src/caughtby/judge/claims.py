@@ -2,7 +2,7 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 lazy from difflib import get_close_matches
 
 from caughtby.judge import trust
@@ -14,14 +14,17 @@ from caughtby.judge.tally import counted
 from caughtby.model.mutant import Mutant
 from caughtby.model.outcome import Failure, Outcome, Run, Verdict
 
+type Complaint = Callable[[Mutant, Outcome], Problem]
 
-def judge_check(evidence: Evidence, rules: Rules) -> Result:
+
+def judge_check(evidence: Evidence, rules: Rules, not_caught: Complaint | None = None) -> Result:
+    """`not_caught` words the problem with a mutant that no test catches, if it is not a patch."""
     seeds = evidence.scope.seeds
-    hearings = [_Hearing(run, rules) for run in evidence.runs]
+    hearings = [_Hearing(run, rules, not_caught or _not_caught) for run in evidence.runs]
     entries = tuple(_entry(mutant, hearings) for mutant in evidence.mutants)
     problems = [problem for mutant in evidence.mutants for problem in _on_all_seeds(mutant, hearings, seeds)]
     problems += trust.audit_problems(evidence.runs)
-    may_be_empty = evidence.shard or evidence.scope.since
+    may_be_empty = evidence.shard or evidence.scope.since or evidence.scope.fix
     if not may_be_empty and all(entry.outcome.verdict is Verdict.IGNORED for entry in entries):
         problems.append(Problem("no score", "", "Every mutant was skipped.", "Add one that can run."))
     tests = functions(evidence.runs[0].tests, rules.require_kinds)
@@ -40,8 +43,8 @@ def judge_check(evidence: Evidence, rules: Rules) -> Result:
 class _Hearing:
     """The questions put to the run of one seed."""
 
-    def __init__(self, run: Run, rules: Rules) -> None:
-        self.outcomes = run.outcomes
+    def __init__(self, run: Run, rules: Rules, not_caught: Complaint) -> None:
+        self.outcomes, self._not_caught = run.outcomes, not_caught
         self.named = cases_by_name(run.tests)
         self._flaky = set(run.flaky)
         self._kinds = rules.require_kinds
@@ -60,7 +63,7 @@ class _Hearing:
         if verdict is Verdict.IGNORED:
             return
         if not verdict.detected:
-            yield _not_caught(mutant, outcome)
+            yield self._not_caught(mutant, outcome)
         for claim in dict.fromkeys(mutant.claims):
             if claim not in self.named:
                 yield self._unknown_test(mutant, claim)

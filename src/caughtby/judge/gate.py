@@ -9,6 +9,7 @@ from caughtby.judge.evidence import Evidence, Rules
 from caughtby.judge.result import Entry, Problem, Result, home_of, tally
 from caughtby.judge.tally import Tally, counted
 from caughtby.model.outcome import Verdict
+from caughtby.mutants.fix import ID_PREFIX
 from caughtby.project.layout import is_within
 
 
@@ -83,7 +84,7 @@ def _outdated_entries(entries: Sequence[Entry], evidence: Evidence, rules: Rules
     stale = set() if evidence.shard else set(rules.stale)
     caught = {entry.mutant.id for entry in entries if entry.outcome.verdict.detected}
     for mutant in sorted(rules.accepted):
-        if mutant in stale:
+        if mutant in stale and not mutant.startswith(ID_PREFIX):  # only `check --fix` knows a hunk
             yield f"Stale entry in {rules.accepted_file}: {mutant} names no mutant. Remove it."
         elif mutant in caught:
             yield f"Accepted in {rules.accepted_file} but now caught: {mutant}. Remove the entry."

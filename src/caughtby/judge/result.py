@@ -90,6 +90,11 @@ class Result(Struct, frozen=True, kw_only=True):
         return self.evidence.scope.command
 
     @property
+    def fix(self) -> str:
+        """The ref of `check --fix`, or else nothing."""
+        return self.evidence.scope.fix or ""
+
+    @property
     def seed_count(self) -> int:
         return len(self.evidence.scope.seeds)
 

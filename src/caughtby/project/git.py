@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from caughtby.model.errors import UsageError
 from caughtby.project.files import MAX_FILE_BYTES
@@ -26,6 +27,13 @@ _UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
 # Git sets these for its hooks. They describe the outer repository only.
 _LOCATION = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 _SUBMODULE_MODE = b"160000 "
+_DEEPEN = "The clone is shallow: run `git fetch --unshallow`, or set `fetch-depth: 0` on actions/checkout."
+
+
+class Commit(NamedTuple):
+    id: str
+    parents: list[str]
+    subject: str
 
 
 def changed_lines(root: Path, ref: str) -> dict[str, set[int]]:
@@ -34,7 +42,7 @@ def changed_lines(root: Path, ref: str) -> dict[str, set[int]]:
     Compares the working tree, with its untracked files and submodules, to the commit where HEAD left `ref`.
     """
     changed: dict[str, set[int]] = {}
-    for prefix, git, base in _repositories(root, "", _merge_base(root, ref)):
+    for prefix, git, base in _repositories(root, "", merge_base(root, ref)):
         changed |= {prefix + path: lines for path, lines in _added_lines(git(*_DIFF, base, *_PYTHON)).items()}
         for name in _names(git(*_UNTRACKED, *_PYTHON)):
             if (root / prefix / name).is_file():
@@ -47,10 +55,45 @@ def changed_files(root: Path, ref: str) -> set[str]:
     """Files of any kind that were edited, added or removed, compared as in `changed_lines`."""
     return {
         prefix + name
-        for prefix, git, base in _repositories(root, "", _merge_base(root, ref))
+        for prefix, git, base in _repositories(root, "", merge_base(root, ref))
         for listing in (("diff", "--name-only", "-z", "--relative", "--no-renames", base, "--"), _UNTRACKED)
         for name in _names(git(*listing))
     }
+
+
+def earlier_contents(root: Path, commit: str) -> dict[str, Callable[[], bytes | None]]:
+    """For each file that differs in the working tree, tracked or not, a way to read it as it was."""
+    readers: dict[str, Callable[[], bytes | None]] = {}
+    for prefix, git, base in _repositories(root, "", commit):
+        # `git diff` would write to the index if a file had only been touched.
+        counts = git("diff-index", "--numstat", "-z", "--relative", "--ignore-submodules", base, "--")
+        for name in (*(entry.split("\t", 2)[2] for entry in _names(counts)), *_names(git(*_UNTRACKED))):
+            readers[prefix + name] = partial(content_at, root / prefix, base, name, inner=bool(prefix))
+    return readers
+
+
+def changed_between(root: Path, first: str, second: str) -> list[str]:
+    return _names(_git(root, "diff-tree", "-r", "--name-only", "-z", "--relative", first, second, "--"))
+
+
+def content_at(root: Path, commit: str, path: str, *, inner: bool = False) -> bytes | None:
+    """As a checkout would write it. None if the commit has no such file."""
+    if not _git(root, "--literal-pathspecs", "ls-tree", commit, "--", path, inner=inner):
+        return None
+    return _git(root, "cat-file", "--filters", f"{commit}:./{path}", inner=inner)
+
+
+def read_commit(root: Path, ref: str, flag: str) -> Commit:
+    """One with a parent to compare it to. `flag` is the option that named it."""
+    id = _commit_named(root, ref, flag)
+    parents = _git(root, "rev-parse", f"{id}^@").decode().split()
+    if not parents:
+        remedy = _DEEPEN if _is_shallow(root) else "Name the commit that made the fix."
+        raise UsageError(
+            f"{flag}: {ref!r} has no parent, so there is no earlier code to go back to. {remedy}"
+        )
+    subject = _git(root, "rev-list", "-1", "--format=%s", "--encoding=UTF-8", id, "--").partition(b"\n")[2]
+    return Commit(id, parents, subject.decode(errors="replace").strip())
 
 
 def ignore_rule(file: Path) -> str:
@@ -87,19 +130,32 @@ def _names(listing: bytes) -> list[str]:
     return [os.fsdecode(name) for name in listing.split(b"\0") if name]
 
 
-def _merge_base(root: Path, ref: str) -> str:
-    is_shallow = _git(root, "rev-parse", "--is-shallow-repository").strip() == b"true"
-    deepen = "The clone is shallow: run `git fetch --unshallow`, or set `fetch-depth: 0` on actions/checkout."
-    found = run_git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", ref.replace("\0", " "))
-    commit = found.stdout.decode().strip()
-    if not re.fullmatch(r"[0-9a-f]{40,64}", commit):
-        remedy = deepen if is_shallow else "Name a branch, tag or commit, and fetch it if it is remote."
-        raise UsageError(f"--since: git knows no commit {ref!r}. {remedy}")
-    base = run_git(root, "merge-base", commit, "HEAD").stdout.decode().strip()
+def merge_base(root: Path, ref: str, flag: str = "--since") -> str:
+    """The commit where HEAD left `ref`. `flag` is the option that named it."""
+    base = run_git(root, "merge-base", _commit_named(root, ref, flag), "HEAD").stdout.decode().strip()
     if not base:
-        remedy = deepen if is_shallow else "Name a commit that this branch grew from."
-        raise UsageError(f"--since: {ref!r} and HEAD have no commit in common. {remedy}")
+        remedy = _DEEPEN if _is_shallow(root) else "Name a commit that this branch grew from."
+        raise UsageError(f"{flag}: {ref!r} and HEAD have no commit in common. {remedy}")
     return base
+
+
+def _commit_named(root: Path, ref: str, flag: str) -> str:
+    def resolve(name: str) -> str:
+        found = run_git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", name)
+        return found.stdout.decode().strip()
+
+    # In two steps, as a suffix would become part of a search like :/text.
+    commit = resolve(resolve(ref.replace("\0", " ")) + "^{commit}")
+    if not re.fullmatch(r"[0-9a-f]{40,64}", commit):
+        remedy = (
+            _DEEPEN if _is_shallow(root) else "Name a branch, tag or commit, and fetch it if it is remote."
+        )
+        raise UsageError(f"{flag}: git knows no commit {ref!r}. {remedy}")
+    return commit
+
+
+def _is_shallow(root: Path) -> bool:
+    return _git(root, "rev-parse", "--is-shallow-repository").strip() == b"true"
 
 
 def _added_lines(diff: bytes) -> dict[str, set[int]]:
@@ -123,7 +179,7 @@ def _git(root: Path, *args: str, inner: bool = False) -> bytes:
     done = run_git(root, *args, inner=inner)
     if done.returncode:
         cause = done.stderr.decode(errors="replace").strip()
-        raise UsageError(f"--since needs a git repository that it can read at {root}. git said: {cause}")
+        raise UsageError(f"This needs a git repository that it can read at {root}. git said: {cause}")
     return done.stdout
 
 
@@ -144,7 +200,7 @@ def run_git(root: Path, *args: str, inner: bool = False) -> subprocess.Completed
         )
     except OSError as error:
         raise UsageError(
-            f"Cannot run git, which --since and `add` need: {error.strerror}. Install git."
+            f"Cannot run git, which --since, --fix and `add` need: {error.strerror}. Install git."
         ) from None
 
 

@@ -14,7 +14,7 @@ _OUTPUTS = {
     "json": ("JSON report", r'\s*\{.*"framework"\s*:\s*\{\s*"name"\s*:\s*"caughtby"'),
     "html": ("HTML report", r"\s*<!doctype html>.*<title>\s*caughtby (check|score):"),
     "junit": ("JUnit report", r'\s*<\?xml .*<testsuite\s[^>]*name="caughtby (check|score)"'),
-    "markdown": ("Markdown report", r"\s*# (Pitfalls|Mutation score)\s+(OK|FAILED): "),
+    "markdown": ("Markdown report", r"\s*# (Pitfalls|Mutation score|Regression tests)\s+(OK|FAILED): "),
     "baseline": ("baseline", r"(.*\n)?[ \t\"']*(survivors|version)[ \t\"']*="),
 }
 _START_BYTES = 65_536

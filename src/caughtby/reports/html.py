@@ -105,6 +105,7 @@ def _data(result: Result, entries: list[Entry]) -> dict[str, Any]:
     counts = tally(result.entries).counts
     return {
         "command": result.command,
+        **({"fix": shlex.quote(result.fix)} if result.fix else {}),
         "seeds": result.seed_count,
         "verdicts": [
             {

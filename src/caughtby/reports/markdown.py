@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from caughtby.judge.result import Entry, Result, tally
+from caughtby.model.outcome import Verdict
+from caughtby.mutants.fix import WHOLE_PREFIX
 from caughtby.reports.diffs import Differ, diff_lines, place
 from caughtby.reports.survivors import by_function
 from caughtby.reports.words import (
@@ -13,6 +15,7 @@ from caughtby.reports.words import (
     printable,
     score_row,
     short_labels,
+    verdict_in_words,
 )
 
 # An underscore between letters or digits is no emphasis, so names stay readable in the raw file.
@@ -25,12 +28,15 @@ def render(result: Result) -> str:
 
 def blocks(result: Result) -> Iterator[str]:
     """The most important first, so that a reader with a size limit can stop early."""
-    yield f"# {'Pitfalls' if result.command == 'check' else 'Mutation score'}"
+    heading, body = ("Pitfalls", _pitfalls) if result.command == "check" else ("Mutation score", _score)
+    if result.fix:
+        heading, body = "Regression tests", _hunks
+    yield f"# {heading}"
     yield escape(result.summary)
     if problems := [problem for problem in result.problems if problem.kind != "new survivor"]:
         yield "\n".join(f"- **{escape(problem.headline)}** {escape(problem.remedy)}" for problem in problems)
     if result.entries:
-        yield from _pitfalls(result) if result.command == "check" else _score(result)
+        yield from body(result)
 
 
 def escape(text: str) -> str:
@@ -71,6 +77,20 @@ def _pitfalls(result: Result) -> Iterator[str]:
 
     yield _table(("Pitfall", "Symptom", "Caught by"), ["---"] * 3, map(row, by_pitfall(result.entries)))
     yield "Measured by `caughtby check --markdown FILE`. The tests in bold are those that the mutant claims."
+
+
+def _hunks(result: Result) -> Iterator[str]:
+    names, differ = names_of_tests(result), Differ()
+
+    def row(entry: Entry) -> tuple[str, str, str]:
+        tests = ", ".join(_code(name) for test, name in names.items() if test in entry.catches)
+        about = escape(entry.outcome.detail) if entry.outcome.verdict is Verdict.IGNORED else tests
+        return escape(entry.mutant.title), verdict_in_words(entry), about
+
+    yield _table(("Undone", "Verdict", "Tests, or reason"), ["---"] * 3, map(row, result.entries))
+    if hunks := [entry for entry in result.survivors if not entry.mutant.id.startswith(WHOLE_PREFIX)]:
+        yield "## Undone, and no test fails"
+        yield from (_survivor(entry, differ) for entry in hunks)
 
 
 def _score(result: Result) -> Iterator[str]:

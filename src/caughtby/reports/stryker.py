@@ -39,6 +39,8 @@ def render(result: Result) -> str:
         "audited": sum(run.audited for run in result.evidence.runs),
         "disagreements": sum(len(run.disagreements) for run in result.evidence.runs),
     }
+    if result.fix:
+        about["fix"] = result.fix
     if result.evidence.shard:
         about["shard"] = shard_record(result)
     report = {

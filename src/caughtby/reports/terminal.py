@@ -6,12 +6,13 @@ from caughtby.judge.result import Entry, Result, tally
 from caughtby.judge.tally import counted
 from caughtby.model.mutant import Mutant
 from caughtby.model.outcome import Interrupted, Verdict
+from caughtby.mutants.fix import WHOLE_PREFIX
 from caughtby.reports.chapters import chapter_lines
 from caughtby.reports.diffs import Differ, diff_lines, place
 from caughtby.reports.matrix import Matrix
 from caughtby.reports.screen import BOLD, DIM, GREEN, RED, YELLOW, Screen
 from caughtby.reports.survivors import by_function
-from caughtby.reports.words import SCORE_COLUMNS, insights_in_words, score_row
+from caughtby.reports.words import SCORE_COLUMNS, insights_in_words, score_row, verdict_in_words
 
 _MOST_DIFF_LINES = 12
 _MOST_ITEMS = 20
@@ -30,6 +31,8 @@ def render(result: Result, screen: Screen) -> str:
         if result.seed_count > 1 and (rates := list(matrix.catch_rates())):
             sections.append([screen.paint(f"Catch rates over {result.seed_count} seeds:", BOLD), *rates])
         sections += [_insights(result, screen), _skipped(result, screen)]
+        if result.fix:
+            sections.append(_not_pinned(result, screen))
     elif result.entries:
         sections += [_survivors(result, screen), _scores(result, screen)]
     sections += [
@@ -90,7 +93,18 @@ def _insights(result: Result, screen: Screen) -> Iterator[str]:
 def _skipped(result: Result, screen: Screen) -> Iterator[str]:
     for entry in result.entries:
         if entry.outcome.verdict is Verdict.IGNORED:
-            yield from screen.wrap(f"Skipped {entry.mutant.id}: {entry.outcome.detail}")
+            state = verdict_in_words(entry).capitalize() if result.fix else "Skipped"
+            yield from screen.wrap(f"{state} {entry.mutant.id}: {entry.outcome.detail}")
+
+
+def _not_pinned(result: Result, screen: Screen) -> Iterator[str]:
+    differ = Differ()
+    if hunks := [entry for entry in result.survivors if not entry.mutant.id.startswith(WHOLE_PREFIX)]:
+        yield screen.paint("Every test still passes with these edits, each of which undoes a hunk:", BOLD)
+    for entry in hunks[:_MOST_DIFFS]:
+        yield from _diff(entry, differ, screen)
+    if len(hunks) > _MOST_DIFFS:
+        yield f"  and {len(hunks) - _MOST_DIFFS} more (see --html)"
 
 
 def _survivors(result: Result, screen: Screen) -> Iterator[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from caughtby.judge.result import Entry, Result
 from caughtby.judge.tally import Tally, counted
 from caughtby.model.outcome import Verdict
+from caughtby.mutants.fix import ID_PREFIX, WHOLE_PREFIX
 
 OUTSIDE_TESTS = "(outside any test)"
 SCORE_COLUMNS = ("File", "Caught", "Missed", "Unreached", "Not scored", "Score")
@@ -20,11 +21,18 @@ def printable(text: str) -> str:
 
 def short_labels(entries: Sequence[Entry]) -> dict[str, str]:
     """By mutant id: "s03" for spans/s03-half-up if all have such a label of their own, otherwise nothing."""
+    if all(entry.mutant.id.startswith(ID_PREFIX) for entry in entries):
+        return _hunk_labels([entry.mutant.id for entry in entries])
     labels = {
         entry.mutant.id: re.split(r"[-_. ]", entry.mutant.id.rpartition("/")[2])[0] for entry in entries
     }
     fit = all(re.fullmatch("[A-Za-z0-9]{1,4}", label) for label in labels.values())
     return labels if fit and len(set(labels.values())) == len(labels) else {}
+
+
+def _hunk_labels(ids: Sequence[str]) -> dict[str, str]:
+    hunks = (id for id in ids if not id.startswith(WHOLE_PREFIX))
+    return dict.fromkeys(ids, "all") | {id: f"h{number}" for number, id in enumerate(hunks, 1)}
 
 
 def names_of_tests(result: Result) -> dict[str, str]:
@@ -45,7 +53,18 @@ def by_pitfall(entries: Sequence[Entry]) -> list[Entry]:
 
 
 def verdict_in_words(entry: Entry) -> str:
-    """Such as "caught by 3 tests", "caught by crash" or "missed"."""
+    """Such as "caught by 3 tests", "caught by crash" or "missed". A fix's hunk is "pinned" instead."""
+    verdict = entry.outcome.verdict
+    if not entry.mutant.id.startswith(ID_PREFIX):
+        return _caught_in_words(entry)
+    if verdict is Verdict.IGNORED:
+        return "excused" if entry.mutant.id.startswith(WHOLE_PREFIX) else "accepted"
+    if verdict.survived or verdict is Verdict.BROKEN:
+        return "not pinned"
+    return _caught_in_words(entry).replace("caught", "pinned")
+
+
+def _caught_in_words(entry: Entry) -> str:
     verdict, failures = entry.outcome.verdict, entry.outcome.failures
     if verdict is not Verdict.CAUGHT or not failures:
         return str(verdict)

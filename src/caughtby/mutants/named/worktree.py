@@ -65,7 +65,7 @@ def _changes(root: Path, paths: Sequence[str], *, staged: bool) -> list[Uncommit
             read_bytes(root / path),
             _git(root, "cat-file", "--filters", f"{'HEAD' * staged}:./{path}"),
         )
-        original, edited = _decoded(path, before), _decoded(path, now)
+        original, edited = decoded(path, before), decoded(path, now)
         # A patch does not hold an editor's change of all line ends or of the BOM, so that stays in the file.
         if original.encode(original.text) == before and edited.encode(edited.text) == now:
             original = replace(original, newline=edited.newline)
@@ -78,7 +78,8 @@ def _changes(root: Path, paths: Sequence[str], *, staged: bool) -> list[Uncommit
     return changes
 
 
-def _decoded(path: str, data: bytes) -> SourceFile:
+def decoded(path: str, data: bytes) -> SourceFile:
+    """As `read_source` would read a file with this content."""
     with TemporaryDirectory() as folder:
         write_atomically(Path(folder, path), data)
         return read_source(Path(folder), path)

@@ -6,6 +6,14 @@ function commandsFor(mutant) {
   const applies = mutant.hunks.length > 0;
   const seeds = report.seeds > 1 ? ` --seeds ${report.seeds}` : "";
   const open = survived.has(mutant.verdict);
+  if (report.fix) {
+    const unpinned = open || mutant.verdict === "broken";
+    return [
+      ["Id", mutant.id],
+      ["Run it again", `caughtby check --fix ${report.fix} ${id}${seeds}`],
+      unpinned && ["Accept it, with a reason", `caughtby accept --fix ${report.fix} ${id} --reason ""`],
+    ].filter(Boolean);
+  }
   return [
     ["Id", mutant.id],
     applies && ["Apply it", `caughtby show ${id} | git apply`],

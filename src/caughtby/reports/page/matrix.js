@@ -2,8 +2,8 @@
 
 const SHAPES = { assertion: "●", crash: "▲", timeout: "■" };
 
-// A mutant without a pitfall goes by its folder.
-const groupOf = (mutant) => mutant.pitfall ?? mutant.id.slice(0, mutant.id.lastIndexOf("/") + 1);
+// A mutant without a pitfall goes by its folder. The hunks of a fix are all one group.
+const groupOf = (mutant) => (report.fix ? "fix" : (mutant.pitfall ?? mutant.id.slice(0, mutant.id.lastIndexOf("/") + 1)));
 
 function markOf(cell) {
   if (cell.claim === false) return ["false-claim", "✗"];
