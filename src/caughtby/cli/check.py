@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Exit:
-    settings = settings_from(args)
+    settings = settings_from(args, inputs=("pythonpath",) if args.fix is None else ("pythonpath", "accepted"))
     check_destinations(settings)
     chapters = find_chapters(settings)
     if args.fix is not None and (args.since or args.shard or args.mutants):

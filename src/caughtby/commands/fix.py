@@ -30,7 +30,7 @@ class Fix(Struct, frozen=True):
 
 
 def check_fix(settings: Settings, ref: str, names: Sequence[str], progress: Progress | None = None) -> Result:
-    """`names` selects hunks by unique parts of their ids; none means all."""
+    """`names` selects hunks by unique parts of their ids. None, or the whole fix, means all."""
     rules = Rules(
         require_kinds=settings.require_kinds,
         accepted=read_accepted(settings.root / settings.accepted) if settings.accepted else {},
@@ -38,11 +38,15 @@ def check_fix(settings: Settings, ref: str, names: Sequence[str], progress: Prog
     )
     fix = read_fix(settings, ref)
     chosen = {_pick(fix.mutants, name, ref).id for name in names}
-    mutants = [mutant for mutant in fix.mutants if not names or mutant.id in chosen]
+    if not chosen or fix.mutants[0].id in chosen:
+        chosen = {mutant.id for mutant in fix.mutants}
+    # The first is the whole fix. It always runs, as it tells which errors the old code really had.
+    mutants = [mutant for at, mutant in enumerate(fix.mutants) if not at or mutant.id in chosen]
     scope = Scope(command="check", seeds=seeds_of(settings), partial=True, fix=ref)
     evidence = Evidence(scope, (), (NOTHING_RAN,) * len(scope.seeds))
     if mutants:
         evidence, _ = run_named(replace(settings, shard=""), scope, lambda: mutants, progress)
+    evidence = replace(evidence, mutants=tuple(mutant for mutant in mutants if mutant.id in chosen))
     return judge_fix(evidence, rules, fix.shared_names, fix.notes)
 
 

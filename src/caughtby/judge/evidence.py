@@ -27,9 +27,8 @@ class Scope(Struct, frozen=True, kw_only=True):
     since: str = ""
     partial: bool = False  # `check` was asked for only some of the mutants
     chapters: tuple[str, ...] = ()  # of all shards; a mutant's id then starts with its chapter and a slash
-    fix: str | UnsetType = (
-        UNSET  # the ref whose hunks are the mutants; unset, like `fail_under_by_path` below
-    )
+    # The ref whose hunks are the mutants. Unset rather than empty, for the reason given in `Rules`.
+    fix: str | UnsetType = UNSET
 
 
 class Rules(Struct, frozen=True, kw_only=True):

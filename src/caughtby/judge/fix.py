@@ -59,7 +59,7 @@ def _reviewed(run: Run, evidence: Evidence, rules: Rules, shared_names: Set[str]
             outcome = replace(outcome, verdict=Verdict.IGNORED, detail=rules.accepted[mutant.id])
         outcomes[mutant.id] = outcome
     hunks = [outcome for id, outcome in outcomes.items() if id != whole]
-    if whole and hunks and _is_open(outcomes[whole]) and (excuse := _excuse(outcomes[whole], hunks)):
+    if whole in outcomes and _is_open(outcomes[whole]) and (excuse := _excuse(outcomes[whole], hunks)):
         outcomes[whole] = replace(outcomes[whole], verdict=Verdict.IGNORED, detail=excuse)
     return replace(run, outcomes=outcomes)
 
@@ -117,9 +117,7 @@ def _summary(result: Result) -> str:
         return f"OK: only comments, layout or the names of files have changed since {result.fix}."
     hunks = [entry for entry in result.entries if not entry.mutant.id.startswith(WHOLE_PREFIX)]
     counts = tally(hunks)
-    parts = [
-        f"{counts.detected} of {counted(len(hunks), 'hunk')} pinned" if hunks else "only the whole fix ran"
-    ]
+    parts = [f"{counts.detected} of {counted(len(hunks), 'hunk')} pinned"]
     if accepted := counts.counts[Verdict.IGNORED]:
         parts.append(f"{accepted} accepted")
     seeds = f" on {result.seed_count} seeds" if result.seed_count > 1 else ""

@@ -12,6 +12,7 @@ from caughtby.judge.tally import Tally
 from caughtby.model.errors import Exit
 from caughtby.model.mutant import Mutant
 from caughtby.model.outcome import Failure, Outcome
+from caughtby.mutants.fix import WHOLE_PREFIX
 
 ProblemKind = Literal[
     "missed",
@@ -107,6 +108,11 @@ class Result(Struct, frozen=True, kw_only=True):
     @property
     def survivors(self) -> list[Entry]:
         return [entry for entry in self.entries if entry.outcome.verdict.survived]
+
+    @property
+    def surviving_hunks(self) -> list[Entry]:
+        """Under `check --fix`. The whole fix is left out, as it would repeat them."""
+        return [entry for entry in self.survivors if not entry.mutant.id.startswith(WHOLE_PREFIX)]
 
     def tallies_by_file(self) -> dict[str, Tally]:
         files = defaultdict(list)

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from caughtby.judge.result import Entry, Result, tally
 from caughtby.model.outcome import Verdict
-from caughtby.mutants.fix import WHOLE_PREFIX
 from caughtby.reports.diffs import Differ, diff_lines, place
 from caughtby.reports.survivors import by_function
 from caughtby.reports.words import (
@@ -88,7 +87,7 @@ def _hunks(result: Result) -> Iterator[str]:
         return escape(entry.mutant.title), verdict_in_words(entry), about
 
     yield _table(("Undone", "Verdict", "Tests, or reason"), ["---"] * 3, map(row, result.entries))
-    if hunks := [entry for entry in result.survivors if not entry.mutant.id.startswith(WHOLE_PREFIX)]:
+    if hunks := result.surviving_hunks:
         yield "## Undone, and no test fails"
         yield from (_survivor(entry, differ) for entry in hunks)
 

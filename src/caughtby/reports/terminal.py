@@ -6,7 +6,6 @@ from caughtby.judge.result import Entry, Result, tally
 from caughtby.judge.tally import counted
 from caughtby.model.mutant import Mutant
 from caughtby.model.outcome import Interrupted, Verdict
-from caughtby.mutants.fix import WHOLE_PREFIX
 from caughtby.reports.chapters import chapter_lines
 from caughtby.reports.diffs import Differ, diff_lines, place
 from caughtby.reports.matrix import Matrix
@@ -99,7 +98,7 @@ def _skipped(result: Result, screen: Screen) -> Iterator[str]:
 
 def _not_pinned(result: Result, screen: Screen) -> Iterator[str]:
     differ = Differ()
-    if hunks := [entry for entry in result.survivors if not entry.mutant.id.startswith(WHOLE_PREFIX)]:
+    if hunks := result.surviving_hunks:
         yield screen.paint("Every test still passes with these edits, each of which undoes a hunk:", BOLD)
     for entry in hunks[:_MOST_DIFFS]:
         yield from _diff(entry, differ, screen)

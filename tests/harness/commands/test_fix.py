@@ -93,6 +93,15 @@ def test_a_test_of_the_helper_does_not_pin_the_call(repo):
     assert done.returncode == 1 and "FAILED: 0 of 1 hunk pinned" in done.stdout
 
 
+def test_a_hunk_chosen_by_its_id_is_not_pinned_by_an_import_that_only_it_breaks(repo):
+    commit(repo, "Sizes", sizes="SIZES = [1]\nLAST = SIZES[0]\n")
+    tests = "from pkg.sizes import LAST\n\ndef test_last():\n    assert LAST == 2\n"
+    repo.write({"pkg/sizes.py": "SIZES = [1, 2]\nLAST = SIZES[1]\n", "tests/test_sizes.py": tests})
+    _, first, _ = read_fix(settings(repo), "HEAD").mutants
+    done = repo.run("check", "--fix", "HEAD", first.id[-6:])
+    assert done.returncode == 1 and "IndexError" in done.stdout and "0 of 1 hunk pinned" in done.stdout
+
+
 def test_the_fix_is_what_this_branch_has_changed(repo):
     repo.git("branch", "topic")
     commit(repo, "Elsewhere", other="X = 1\n").git("switch", "topic")

@@ -24,7 +24,7 @@ class Needs:
         self.users = defaultdict[FixHunk, set[FixHunk]](set)  # their new code needs what it adds
         self.restores = defaultdict[FixHunk, set[FixHunk]](set)  # its old code needs what they remove
         self.ties = defaultdict[FixHunk, set[FixHunk]](set)  # code went from one to the other
-        # Names that no unchanged code uses. If some did, the name's absence was the bug.
+        # Not the names that both versions use: there the name's absence was the bug, or it hides another.
         self.added = defaultdict[FixHunk, set[Name]](set)
         self.removed = defaultdict[FixHunk, set[Name]](set)
         self._hunks = hunks
@@ -32,8 +32,13 @@ class Needs:
         for hunk in hunks:
             self._by_file[hunk.file].append(hunk)
         self._reshaped: set[str] = set()  # functions whose parameters changed along with other code
+        # Variables that unchanged code finds in one scope before the fix, and in another after it.
+        self._rescoped = defaultdict[object, dict[Side, list[FixHunk]]](lambda: {"old": [], "new": []})
         for name, where in self._mentions(sections).items():
             self._link_name(name, where)
+        for definers in self._rescoped.values():
+            if all(definers.values()):
+                self._tie(definers["old"] + definers["new"])
         self._link_calls()
         self._tie_moved_code()
 
@@ -76,7 +81,9 @@ class Needs:
             return
         side, other = _SIDES if old else _SIDES[::-1]
         users = where[side, "uses"] | where[side, "sets"]
-        if None in users or (name.owner == ANY_OBJECT and where[other, "uses"]):
+        if None in users or (where[other, "uses"] and name.owner != MODULES):
+            for definer in filter(None, where[side, "defines"]) if not name.is_public else ():
+                self._rescoped[definer.file, name.text][side].append(definer)
             return
         for definer in filter(None, where[side, "defines"]):
             (self.removed if old else self.added)[definer].add(name)

@@ -11,7 +11,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from caughtby.model.mutant import Edit
+from caughtby.model.mutant import Edit, SourceFile
 from caughtby.mutants.fix.code import Function, tree_of
 from caughtby.mutants.fix.hunks import FixHunk, Span, Splice, hunks_in, spliced
 from caughtby.mutants.fix.needs import Needs, heading_of
@@ -121,20 +121,25 @@ class Plan:
         return found
 
     def _is_spare(self, hunk: FixHunk, undone: set[FixHunk]) -> bool:
-        users = self.needs.users[hunk]
-        if hunk not in self._supports or hunk in self._following or not users <= undone:
-            return False
-        # A stand-in keeps its decorators, bases and defaults.
-        return not any(map(self.stand_ins, users)) and not self.is_used_outside(hunk)
+        """Whether it is a support that only spare ones still use. Helpers may use each other."""
+        seen, pending = {hunk}, [hunk]
+        while pending:
+            if (hunk := pending.pop()) not in self._supports or hunk in self._following:
+                return False
+            users = self.needs.users[hunk]
+            # A stand-in keeps its decorators, bases and defaults.
+            if self.is_used_outside(hunk) or any(map(self.stand_ins, users)):
+                return False
+            pending += users - undone - seen
+            seen |= users
+        return True
 
     def is_used_outside(self, hunk: FixHunk) -> bool:
+        """Whether the tests may use what it adds."""
         node, added = hunk.section.new_node, self.needs.added[hunk]
         names = {name.text for name in added if name.is_public}
-        if (
-            isinstance(node, Function)
-            and hunk.section.old_node
-            and hunk.spans[0].start < heading_of(node).stop
-        ):
+        start = hunk.spans[0].start
+        if isinstance(node, Function) and hunk.section.old_node and start < heading_of(node).stop:
             names |= {node.name, *hunk.section.classes[-1:]}  # a caller may pass the new parameter
         return any(name in self._used_outside for name in names)
 
@@ -173,8 +178,13 @@ def splices_by_file(undoing: Undoing) -> dict[ChangedFile, list[Splice]]:
     return found
 
 
+def edit_to(file: SourceFile, text: str) -> Edit:
+    """A file that has no line break at its end gets none."""
+    return edit_between(file, text if file.text[-1:] in ("", "\n") else text.removesuffix("\n"))
+
+
 def edits_of(undoing: Undoing) -> tuple[Edit, ...]:
     return tuple(
-        edit_between(file.new.file, spliced(file.new.lines, splices))
+        edit_to(file.new.file, spliced(file.new.lines, splices))
         for file, splices in splices_by_file(undoing).items()
     )

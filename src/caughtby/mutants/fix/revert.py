@@ -12,7 +12,7 @@ from caughtby.model.mutant import Edit, SourceFile
 from caughtby.mutants.fix.code import code_lines, tokens
 from caughtby.mutants.fix.hunks import Span, Splice, same_lines, spliced
 from caughtby.mutants.fix.mentions import Mentions
-from caughtby.mutants.fix.plan import Plan, Undoing, splices_by_file
+from caughtby.mutants.fix.plan import Plan, Undoing, edit_to, splices_by_file
 from caughtby.mutants.fix.sections import sections_of
 from caughtby.mutants.fix.versions import (
     ChangedFile,
@@ -92,7 +92,7 @@ def _carry(settings: Settings, undoing: Undoing, later: dict[str, ChangedFile]) 
             today, text = since.new.file, _moved_along(since, splices, reanchor)
         if missing := _undefined(today, text) - _undefined(today, today.text) - _undefined_before(file):
             raise BrokenPatch(f"{today.path} would use {', '.join(sorted(missing))} without defining it.")
-        edits.append(edit_between(today, text))
+        edits.append(edit_to(today, text))
     return edits, reanchor.how
 
 

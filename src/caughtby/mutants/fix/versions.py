@@ -15,7 +15,7 @@ from caughtby.mutants.fix.code import tree_of
 from caughtby.mutants.named.diff import split_lines
 from caughtby.mutants.named.worktree import decoded
 from caughtby.project import git, layout
-from caughtby.project.files import read_bytes, read_source
+from caughtby.project.files import read_source
 from caughtby.project.settings import Settings
 
 _Reader = Callable[[], bytes | None]

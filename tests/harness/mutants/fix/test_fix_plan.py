@@ -100,6 +100,7 @@ def test_an_import_that_unchanged_code_lacked_is_the_fix():
     plan = plan_of(old, "import math\n" + edited(old, "+ 1", "+ 4"))
     assert [mutant.title for mutant in mutants_of(plan)[1:]] == ["a.py:1", "a.py:3 in f"]
     assert plan.needs.shared_names() == set()
+    assert plan_of(old, "import math\n" + edited(old, "ceil", "floor")).needs.shared_names() == set()
 
 
 CLASS = dedent("""\
@@ -121,6 +122,8 @@ CLASS = dedent("""\
         (TWO, ["y = x", "w = x", "y * 2", "w * 2"]),
         (TWO, ["    y = x", "    least = 0\n    y = x", "z - 3", "max(z - 3, least)"]),
         (TWO, ["z - 3\n", "low(z)\n\n\ndef low(z):\n    return z\n"]),
+        (TWO, ["z - 3\n", "odd(z)\n\ndef odd(z):\n    even(z)\n\ndef even(z):\n    odd(z)\n"]),
+        ("def f():\n    import os\n    os.sync()\n", ["    import os\n", "", "def f", "import os\ndef f"]),
         (TWO, ["def f(x)", "def f(x, by=3)", "- 3", "- by"]),
         (edited(TWO, "x / 2", "f(x)"), ["def f", "def first", "return f(", "return first("]),
         (
@@ -219,6 +222,11 @@ def test_old_code_finds_a_renamed_file_under_its_old_name():
     assert files == {"a.py": TWO, "main.py": "import a\nimport b\n\nprint(a.g(1))\n"}
 
 
+def test_a_last_line_with_no_line_break_stays_so():
+    old = TWO.rstrip()
+    assert undone(old, edited(old, "+ 1", "+ 4")) == undone(old, edited(old, "/ 2", "/ 6")) == [old]
+
+
 def test_a_file_that_did_not_compile_is_one_hunk():
     old = edited(TWO, "def g(x):", "def g(x)")
     assert undone(old, edited(TWO, "+ 1", "+ 4")) == [old]
@@ -264,13 +272,13 @@ STEPS = {
     "x = (\n        x - 7\n    )": "",
     "if x > 3:\n        x -= 2\n\n        x *= 3": "",
     "try:\n        x //= x - 1\n    except ZeroDivisionError:\n        x = 9": "",
-    "kept = x * 5\n    x += 4\n    x += kept": "",
     "x = math.isqrt(abs(x))": "import math\n",
     "x = neg(x)": "from operator import neg\n",
     "x = twice(x)": "def twice(x):\n    return 2 * x\n",
     "x += LIMIT": "LIMIT = 11\n",
 }
-bodies = st.lists(st.sampled_from(list(STEPS)), max_size=4, unique=True)
+runs = st.lists(st.sampled_from(list(STEPS)), max_size=4, unique=True)
+bodies = runs | runs.map(lambda steps: ["kept = x * 5", "x += 4", *steps, "x += kept"])
 programs = st.lists(st.tuples(bodies, bodies), min_size=1, max_size=4)
 
 
