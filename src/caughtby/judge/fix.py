@@ -41,19 +41,12 @@ def judge_fix(evidence: Evidence, rules: Rules, shared_names: Set[str], notes: S
 
 def _reviewed(run: Run, evidence: Evidence, rules: Rules, shared_names: Set[str]) -> Run:
     whole = next((id for id in run.outcomes if id.startswith(WHOLE_PREFIX)), "")
-    edited = {edit.file.path for mutant in evidence.mutants for edit in mutant.edits}
     outcomes = {}
     for mutant in evidence.mutants:
         outcome = run.outcomes[mutant.id]
-        if outcome.verdict is Verdict.BROKEN and not mutant.broken:
-            is_old_code = outcome.detail == run.outcomes[whole or mutant.id].detail
-            is_own_error = (
-                any(f"({path})" in outcome.detail for path in edited) or "SyntaxError" in outcome.detail
-            )
-            if is_old_code and is_own_error and not _is_misfit(outcome.detail, shared_names):
-                outcome = replace(
-                    outcome, verdict=Verdict.CAUGHT
-                )  # that it could not be imported was the bug
+        is_as_before = outcome.detail == run.outcomes[whole or mutant.id].detail
+        if is_as_before and _source_fails_on_import(mutant, outcome, shared_names):
+            outcome = replace(outcome, verdict=Verdict.CAUGHT)  # that was the bug
         outcome = _without_misfits(outcome, shared_names)
         if _is_open(outcome) and mutant.id in rules.accepted:
             outcome = replace(outcome, verdict=Verdict.IGNORED, detail=rules.accepted[mutant.id])
@@ -62,6 +55,14 @@ def _reviewed(run: Run, evidence: Evidence, rules: Rules, shared_names: Set[str]
     if whole in outcomes and _is_open(outcomes[whole]) and (excuse := _excuse(outcomes[whole], hunks)):
         outcomes[whole] = replace(outcomes[whole], verdict=Verdict.IGNORED, detail=excuse)
     return replace(run, outcomes=outcomes)
+
+
+def _source_fails_on_import(mutant: Mutant, outcome: Outcome, shared_names: Set[str]) -> bool:
+    """Not if a test file raised the error, as it does for a name that the fix brought in."""
+    if outcome.verdict is not Verdict.BROKEN or mutant.broken or _is_misfit(outcome.detail, shared_names):
+        return False
+    places = (f"({edit.file.path})" for edit in mutant.edits)
+    return any(mark in outcome.detail for mark in (*places, "SyntaxError", "IndentationError", "TabError"))
 
 
 def _is_open(outcome: Outcome) -> bool:

@@ -16,6 +16,8 @@ Side = Literal["old", "new"]
 _SIDES: tuple[Side, Side] = ("old", "new")
 _Where = dict[tuple[Side, Role], set[FixHunk | None]]  # None stands for code that did not change
 
+_Definers = dict[Side, list[FixHunk]]
+
 
 class Needs:
     """A hunk that only moves a name's definition, or edits it, neither adds nor removes that name."""
@@ -32,13 +34,11 @@ class Needs:
         for hunk in hunks:
             self._by_file[hunk.file].append(hunk)
         self._reshaped: set[str] = set()  # functions whose parameters changed along with other code
-        # Variables that unchanged code finds in one scope before the fix, and in another after it.
-        self._rescoped = defaultdict[object, dict[Side, list[FixHunk]]](lambda: {"old": [], "new": []})
+        # By file and text, those variables that both versions use and only one defines in that scope.
+        self._always_used = defaultdict[tuple[ChangedFile, str], _Definers](lambda: {"old": [], "new": []})
         for name, where in self._mentions(sections).items():
             self._link_name(name, where)
-        for definers in self._rescoped.values():
-            if all(definers.values()):
-                self._tie(definers["old"] + definers["new"])
+        self._settle_always_used()
         self._link_calls()
         self._tie_moved_code()
 
@@ -83,11 +83,19 @@ class Needs:
         users = where[side, "uses"] | where[side, "sets"]
         if None in users or (where[other, "uses"] and name.owner != MODULES):
             for definer in filter(None, where[side, "defines"]) if not name.is_public else ():
-                self._rescoped[definer.file, name.text][side].append(definer)
+                self._always_used[definer.file, name.text][side].append(definer)
             return
         for definer in filter(None, where[side, "defines"]):
             (self.removed if old else self.added)[definer].add(name)
             self._link(side, definer, filter(None, users))
+
+    def _settle_always_used(self) -> None:
+        for (_, text), definers in self._always_used.items():
+            if all(definers.values()):  # it has moved to another scope
+                self._tie(definers["old"] + definers["new"])
+            for hunk in definers["old"] + definers["new"]:  # other files know it under another owner
+                for names in (self.added[hunk], self.removed[hunk]):
+                    names -= {name for name in names if name.text == text}
 
     def _link(self, side: Side, definer: FixHunk, users: Iterable[FixHunk]) -> None:
         for user in users:
