@@ -1,52 +1,37 @@
-"""Stand-ins for a random number generator, so that a test can choose or watch each draw."""
+"""Stand-ins for a random number generator, so that a test can choose or watch each draw.
 
-from collections.abc import Callable, Iterable
-from typing import Self
+Code that takes its generator as an argument can be tested without statistics. Take this:
 
-from hypothesis import strategies as st
+>>> def two_dice(rng):
+...     return rng.below(6) + rng.below(6) + 2
 
+A script chooses the draws, so an example can be worked by hand. It fails if one is out of range, missing or
+left over.
 
-class ScriptedRng:
-    """Replays the given draws. Use it in a `with` block, which fails if any are left over."""
+>>> with ScriptedRng([0, 5]) as rng:
+...     two_dice(rng)
+7
 
-    def __init__(self, draws: Iterable[int]) -> None:
-        self._left = list(draws)
+A recorder shows what the code asked for, which is where an off-by-one shows.
 
-    def below(self, n: int) -> int:
-        if not self._left:
-            raise AssertionError(f"the script ran dry at below({n})")
-        draw = self._left.pop(0)
-        if not 0 <= draw < n:
-            raise AssertionError(f"the scripted draw {draw} is out of range for below({n})")
-        return draw
+>>> rng = RecordingRng(lambda n: n - 1)
+>>> two_dice(rng), rng.calls, rng.values
+(12, [6, 6], [5, 5])
 
-    def __enter__(self) -> Self:
-        return self
+Playing every script once gives the distribution exactly.
 
-    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        if error_type is None and self._left:
-            raise AssertionError(f"draws left over: {self._left}")
+>>> distribution(two_dice)[7]
+Fraction(1, 6)
 
+Where there are too many scripts, Hypothesis chooses some, and shrinks one that fails.
 
-class RecordingRng:
-    """Passes each draw on to `below`, noting the bound asked for and the value given."""
+>>> from hypothesis import given, strategies as st
+>>> @given(st.data())
+... def test_the_sum_is_in_range(data):
+...     assert 2 <= two_dice(HypothesisRng(data)) <= 12
+>>> test_the_sum_is_in_range()
+"""
 
-    def __init__(self, below: Callable[[int], int]) -> None:
-        self._below = below
-        self.calls: list[int] = []
-        self.values: list[int] = []
+from caughtby.testing import HypothesisRng, RecordingRng, ScriptedRng, distribution
 
-    def below(self, n: int) -> int:
-        self.calls.append(n)
-        self.values.append(self._below(n))
-        return self.values[-1]
-
-
-class HypothesisRng:
-    """Lets Hypothesis choose each draw, so that a failure shrinks to the simplest shuffle."""
-
-    def __init__(self, data: st.DataObject) -> None:
-        self._data = data
-
-    def below(self, n: int) -> int:
-        return self._data.draw(st.integers(0, n - 1), label=f"below({n})")
+__all__ = ["HypothesisRng", "RecordingRng", "ScriptedRng", "distribution"]

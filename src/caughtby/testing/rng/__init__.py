@@ -1,0 +1,1 @@
+"""Stand-ins for random number generators, and exact distributions."""
