@@ -14,9 +14,17 @@ _FLOW = {"condition", "return", "statement.delete", "statement.fail"}
 _NUMERIC = {
     *("any_all", "axis", "clamp", "detach", "min_max", "operand_swap", "precision", "rounding", "transpose"),
 }
+_TORCH = {f"torch.{name}" for name in ("clone", "detach", "device", "dtype", "in_place", "mode")}
 _DEFAULT = _MUTMUT | _FLOW | _NUMERIC
-ALL = frozenset({*_DEFAULT, "truthiness"})
-_GROUPS = {"default": _DEFAULT, "all": ALL, "mutmut": _MUTMUT, "flow": _FLOW, "numeric": _NUMERIC}
+ALL = frozenset({*_DEFAULT, *_TORCH, "truthiness"})
+_GROUPS = {
+    "default": _DEFAULT,
+    "all": ALL,
+    "mutmut": _MUTMUT,
+    "flow": _FLOW,
+    "numeric": _NUMERIC,
+    "torch": _TORCH,
+}
 
 
 class Operators(NamedTuple):

@@ -5,16 +5,13 @@ from typing import Any
 
 import libcst as cst
 
-from caughtby.mutants.automatic.difference import Replacement
+from caughtby.mutants.automatic.rewriting import Replacements, as_operand, only_receiver, span_of
 from caughtby.mutants.automatic.syntax import NodeChange, Tree, is_name, last_name
-
-Replacements = Iterator[Replacement]
 
 _LIBRARIES = ("math", "np", "numpy", "jnp", "torch", "tf", "xp")
 _ROUNDING = {"round": "round", "around": "round", "rint": "round", "floor": "floor", "ceil": "ceil"}
 _TRANSPOSES = {"t", "transpose", "swapaxes", "swapdims", "permute"}
 _PRODUCTS = (cst.Multiply, cst.Divide, cst.FloorDivide, cst.Modulo, cst.MatrixMultiply)
-_ATOMS = (cst.Name, cst.Attribute, cst.Call, cst.Subscript, cst.BaseNumber, cst.List)
 
 
 def _both_ways(*pairs: tuple[str, str]) -> dict[str, str]:
@@ -28,16 +25,6 @@ _EXTREMES = _both_ways(
     *((f"{prefix}min", f"{prefix}max") for prefix in ("", "a", "arg", "nan", "nanarg", "cum", "clamp_")),
     ("minimum", "maximum"),
 )
-
-
-def _span(tree: Tree, node: cst.CSTNode) -> tuple[int, int]:
-    return tree.span(tree.site(node))
-
-
-def _operand(tree: Tree, node: cst.BaseExpression) -> str:
-    """The node's text, fit to stand anywhere in an expression."""
-    text = tree.source(node)
-    return text if node.lpar or (isinstance(node, _ATOMS) and "\n" not in text) else f"({text})"
 
 
 def _library(call: cst.Call) -> str:
@@ -65,11 +52,7 @@ def _called(call: cst.Call) -> str:
 def _renamed(tree: Tree, node: cst.BaseExpression, names: dict[str, str]) -> Replacements:
     name = node.attr if isinstance(node, cst.Attribute) else node
     if isinstance(name, cst.Name) and name.value in names:
-        yield _span(tree, name), names[name.value]
-
-
-def _only_receiver(tree: Tree, node: cst.BaseExpression, receiver: cst.BaseExpression) -> Replacement:
-    return (tree.outer_span(tree.site(receiver))[1], _span(tree, node)[1]), ""
+        yield span_of(tree, name), names[name.value]
 
 
 def rounding(tree: Tree, call: cst.Call) -> Replacements:
@@ -78,27 +61,27 @@ def rounding(tree: Tree, call: cst.Call) -> Replacements:
         return
     library, receiver, values = _library(call), _receiver(call.func), _positional(call)
     if receiver and not call.args:
-        x = _operand(tree, receiver)  # numpy's arrays have .round() but no .floor()
+        x = as_operand(tree, receiver)  # numpy's arrays have .round() but no .floor()
         forms = (f"{x}.round()", f"({x} // 1)", f"(-(-{x} // 1))", f"(({x} + 0.5) // 1)")
     elif len(values) == 1 and library:
-        x, plain = _operand(tree, values[0]), tree.source(values[0])
+        x, plain = as_operand(tree, values[0]), tree.source(values[0])
         nearest = "round" if library == "math" else f"{library}.round"
         down = f"{library}.floor"
         forms = (f"{nearest}({plain})", f"{down}({plain})", f"{library}.ceil({plain})", f"{down}({x} + 0.5)")
     elif len(values) == 1 and isinstance(call.func, cst.Name):
-        x, plain = _operand(tree, values[0]), tree.source(values[0])  # the file may not import math
+        x, plain = as_operand(tree, values[0]), tree.source(values[0])  # the file may not import math
         forms = (f"round({plain})", f"int({x} // 1)", f"int(-(-{x} // 1))", f"int(({x} + 0.5) // 1)")
     else:
         return
     for other, text in zip(("round", "floor", "ceil", "half up"), forms, strict=True):
         if other != mode:
-            yield _span(tree, call), text
+            yield span_of(tree, call), text
 
 
 def precision(tree: Tree, node: cst.Attribute | cst.SimpleString) -> Replacements:
     if isinstance(node, cst.SimpleString):
         if other := _WIDTHS.get(node.value[1:-1]):
-            yield _span(tree, node), f"{node.quote}{other}{node.quote}"
+            yield span_of(tree, node), f"{node.quote}{other}{node.quote}"
         return
     yield from _renamed(tree, node, _WIDTHS)
     if node.attr.value in _TORCH_WIDTHS:
@@ -120,15 +103,15 @@ def clamp(tree: Tree, call: cst.Call) -> Replacements:
     name = _called(call)
     if name in ("clamp", "clip", "clamp_min", "clamp_max"):
         if (receiver := _receiver(call.func)) and len(call.args) == 1:
-            yield _only_receiver(tree, call, receiver)
+            yield only_receiver(tree, call, receiver)
         elif _library(call) and len(call.args) == 2 and not (call.args[0].keyword or call.args[0].star):
-            yield _span(tree, call), _operand(tree, call.args[0].value)
+            yield span_of(tree, call), as_operand(tree, call.args[0].value)
     elif is_name(call.func, "min", "max") or (name in ("minimum", "maximum") and _library(call)):
         values = _positional(call)
         for value in values if len(values) == 2 else ():
             number = value.expression if isinstance(value, cst.UnaryOperation) else value
             if not isinstance(number, cst.BaseNumber):
-                yield _span(tree, call), _operand(tree, value)
+                yield span_of(tree, call), as_operand(tree, value)
 
 
 def min_max(tree: Tree, call: cst.Call) -> Replacements:
@@ -143,9 +126,9 @@ def any_all(tree: Tree, call: cst.Call) -> Replacements:
 def truthiness(tree: Tree, node: cst.Comparison) -> Replacements:
     match node.comparisons:
         case [cst.ComparisonTarget(operator=cst.Is(), comparator=cst.Name(value="None"))]:
-            yield _span(tree, node), f"not {tree.source(node.left)}"
+            yield span_of(tree, node), f"not {tree.source(node.left)}"
         case [cst.ComparisonTarget(operator=cst.IsNot(), comparator=cst.Name(value="None"))]:
-            yield _span(tree, node), f"bool({tree.source(node.left)})"
+            yield span_of(tree, node), f"bool({tree.source(node.left)})"
 
 
 def operand_swap(tree: Tree, node: cst.BinaryOperation) -> Replacements:
@@ -153,22 +136,22 @@ def operand_swap(tree: Tree, node: cst.BinaryOperation) -> Replacements:
         return
     left, right = tree.source(node.left), tree.source(node.right)
     peers = (cst.Add, cst.Subtract) if isinstance(node.operator, cst.Subtract) else _PRODUCTS
-    start, end = _span(tree, node)
+    start, end = span_of(tree, node)
     between = tree.text[start + len(left) : end - len(right)]
     if isinstance(node.left, cst.BinaryOperation) and isinstance(node.left.operator, peers):
-        left = _operand(tree, node.left)
+        left = as_operand(tree, node.left)
     yield (start, end), f"{right}{between}{left}"
 
 
 def transpose(tree: Tree, node: cst.Call | cst.Attribute) -> Replacements:
     if isinstance(node, cst.Attribute):
         if node.attr.value in ("T", "mT") and (receiver := _receiver(node)) and _is_read(tree, node):
-            yield _only_receiver(tree, node, receiver)
+            yield only_receiver(tree, node, receiver)
     elif _called(node) in _TRANSPOSES:
         if (receiver := _receiver(node.func)) and not (_called(node) == "t" and node.args):
-            yield _only_receiver(tree, node, receiver)
+            yield only_receiver(tree, node, receiver)
         elif _library(node) and node.args and not (node.args[0].keyword or node.args[0].star):
-            yield _span(tree, node), _operand(tree, node.args[0].value)
+            yield span_of(tree, node), as_operand(tree, node.args[0].value)
 
 
 def _is_read(tree: Tree, node: cst.Attribute) -> bool:
@@ -180,7 +163,7 @@ def _is_read(tree: Tree, node: cst.Attribute) -> bool:
 
 def detach(tree: Tree, call: cst.Call) -> Replacements:
     if _called(call) == "detach" and not call.args and (receiver := _receiver(call.func)):
-        yield _only_receiver(tree, call, receiver)
+        yield only_receiver(tree, call, receiver)
 
 
 _OPERATORS: dict[type, tuple[Callable[[Tree, Any], Replacements], ...]] = {

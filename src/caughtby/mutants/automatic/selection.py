@@ -10,6 +10,7 @@ from caughtby.mutants.automatic.records import FileMutants, Record
 from caughtby.mutants.automatic.same_code import Compiler
 from caughtby.mutants.automatic.statements import LAST_RESORT, last_resorts, statement_changes
 from caughtby.mutants.automatic.syntax import NodeChange, Site, Tree, reading
+from caughtby.mutants.automatic.torch_code import torch_changes
 from caughtby.project.operators import Operators
 
 _TITLE_PART = 30
@@ -19,7 +20,7 @@ def select(file: SourceFile, operators: Operators) -> FileMutants:
     with reading(file) as tree:
         namer, junk, compiler = Namer(tree), Junk(tree), Compiler(tree)
         pragmas = Pragmas(tree)
-        found, with_a_mutant = FileMutants([], []), set[Site]()
+        found, with_a_mutant, deleted = FileMutants([], []), set[Site](), set[Site]()
         for change, allowed, stock_name in _offered(tree, pragmas):
             mutant_id = namer.id_of(change)
             is_sensible = allowed and not pragmas.whole_file and not junk.holds(change)
@@ -29,8 +30,11 @@ def select(file: SourceFile, operators: Operators) -> FileMutants:
                 continue
             if is_sensible and change.operator in operators.filtered:
                 broken, repeats = compiler.examine(change)
-                if broken or repeats:
+                # The compiler compares expressions, so it misses a statement that two operators delete.
+                if broken or repeats or (change.text == "pass" and change.site in deleted):
                     continue
+                if change.text == "pass":
+                    deleted.add(change.site)
                 ignored = why_ignored(tree, change)
             elif stock_name and change.operator in operators.stock:
                 broken, ignored = compiler.examine(change).broken, ""
@@ -47,7 +51,12 @@ def _offered(tree: Tree, pragmas: Pragmas) -> list[Mutation]:
     """A new operator goes last: of two mutants with the same code or hash, the earlier keeps its id."""
     ours = [
         Mutation(change, pragmas.allow(change.site) and not pragmas.touch(change.start, change.end), "")
-        for change in (*numeric_changes(tree), *statement_changes(tree), *last_resorts(tree))
+        for change in (
+            *numeric_changes(tree),
+            *statement_changes(tree),
+            *last_resorts(tree),
+            *torch_changes(tree),
+        )
     ]
     return [*mutations(tree, pragmas), *ours]
 

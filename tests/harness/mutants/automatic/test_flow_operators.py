@@ -12,6 +12,8 @@ from caughtby.project.operators import ALL, parse_operators
 from caughtby.project.settings import Settings
 from caughtby.project.store import Store
 
+TORCH = {"torch.clone", "torch.detach", "torch.device", "torch.dtype", "torch.in_place", "torch.mode"}
+
 
 def records(text, operators="default"):
     return select(SourceFile("m.py", text), parse_operators(operators)).records
@@ -91,8 +93,11 @@ def test_a_mutant_keeps_its_id_whatever_else_is_chosen():
     ("choice", "expected"),
     [
         ("all", ALL),
-        ("", ALL - {"truthiness"}),
-        ("+truthiness", ALL),
+        ("", ALL - TORCH - {"truthiness"}),
+        ("+truthiness", ALL - TORCH),
+        ("+torch", ALL - {"truthiness"}),
+        ("torch", TORCH),
+        ("detach,torch.mode", {"detach", "torch.mode"}),
         ("all - truthiness", ALL - {"truthiness"}),
         ("number, statement", {"number", "statement.delete", "statement.fail"}),
         ("string,-string.method,-string.upper", {"string.wrap", "string.lower"}),
