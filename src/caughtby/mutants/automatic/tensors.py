@@ -136,11 +136,12 @@ class Tensors:
             return Kind.WITH_GRADIENT
         if not isinstance(call.func, cst.Attribute) or name in _NOT_TENSORS or name[0].isupper():
             return Kind.UNKNOWN
-        if name.startswith(("is_", "get_", "set_")) or name in GRADIENTS_OFF:
+        if name.startswith(("is_", "get_", "set_", "_foreach_")) or name in GRADIENTS_OFF:
             return Kind.UNKNOWN
         inputs = max((self._within(argument.value) for argument in call.args), default=Kind.UNKNOWN)
-        unless_told = inputs or Kind.WITH_GRADIENT
-        if receiver := unless_told if is_torch_function(call) else self.kind(call.func.value):
+        # A torch function of unknown arguments may well be given some with a gradient.
+        receiver = (inputs or Kind.WITH_GRADIENT) if is_torch_function(call) else self.kind(call.func.value)
+        if receiver:
             return Kind.TENSOR if name in _WITHOUT_GRADIENT else max(receiver, inputs)
         is_a_layer = is_name(call.func.value, "self") and name not in self._give_no_tensor
         return Kind.WITH_GRADIENT if inputs and is_a_layer else Kind.UNKNOWN

@@ -1,6 +1,5 @@
 """A `numpy.random.Generator` that takes its draws from a fake."""
 
-import copy
 import math
 from bisect import bisect_right
 from collections.abc import Callable
@@ -87,7 +86,7 @@ class FakeGenerator(np.random.Generator):
         return items.take(places, axis)
 
     def shuffle(self, x: Any, axis: int = 0) -> None:
-        _REAL.shuffle(x.copy() if isinstance(x, np.ndarray) else copy.deepcopy(x), axis)
+        _REAL.shuffle(x.copy() if isinstance(x, np.ndarray) else list(x), axis)
         if isinstance(x, np.ndarray):
             order = list(range(x.shape[axis]))
             self._rng.shuffle(order)
