@@ -35,6 +35,8 @@ def find_automatic(settings: Settings, names: Sequence[str]) -> list[Mutant]:
         def find(name: str) -> Mutant:
             with suppress(UsageError):
                 return choose_one(made_by(settings.operators), name, settings.root)
-            return choose_one(made_by("all"), name, settings.root)
+            # `all` lacks a torch mutant whose code another operator makes too.
+            known = {mutant.id: mutant for operators in ("all", "torch") for mutant in made_by(operators)}
+            return choose_one(list(known.values()), name, settings.root)
 
         return [*map(find, names)]
