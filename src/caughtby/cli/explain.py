@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=DEFAULT_BUDGET,
         help=f"seconds to search for an input that exposes a survivor (default: {DEFAULT_BUDGET:g})",
     )
-    add_settings(parser, "mutants", "chapter", *ENGINE)
+    add_settings(parser, "mutants", "chapter", "require_kinds", *ENGINE)
 
 
 def run(args: argparse.Namespace) -> Exit:

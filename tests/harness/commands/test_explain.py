@@ -6,6 +6,15 @@ import sys
 
 import pytest
 
+from caughtby.commands.explain.flow import expose
+from caughtby.commands.explain.worker.numeric_checks import NumericChecker
+from caughtby.commands.explain.worker.project import Project
+from caughtby.commands.explain.worker.spelling import Speller
+from caughtby.engine.run import Engine
+from caughtby.model.mutant import Edit, Mutant, SourceFile
+from caughtby.project.settings import load_settings
+from caughtby.project.store import Store
+
 SETTINGS = '[tool.caughtby]\nsource = ["lib.py"]\njobs = 1\n\n[tool.pytest.ini_options]\npythonpath = ["."]\n'
 PRICE = "def price(count):\n    return count * (9 if count >= 12 else 10)\n"
 
@@ -246,3 +255,192 @@ def test_what_cannot_be_explained(project, args, status, message):
     prepare(project, PRICE, "def test_it():\n    assert True\n", ">=", ">").write({"lib.py": "x = 1\n"})
     done = project.run("explain", *args)
     assert done.returncode == status and message in done.stdout + done.stderr
+
+
+def test_files_variables_patches_and_attributes_that_a_test_sets_up_are_carried_over(project):
+    source = """
+        import json, os, time
+
+        RATE = 0
+
+        class Till:
+            fee = 0
+
+            def total(self, folder):
+                count = json.loads((folder / "in" / "order.json").read_text())["count"]
+                if time.time() < 9 and os.environ.get("SHOP") and self.fee and RATE:
+                    return min(count, 12)
+    """
+    tests = """
+        import lib, pytest
+        from unittest import mock
+
+        @pytest.fixture
+        def folder(tmp_path, monkeypatch):
+            (tmp_path / "in").mkdir()
+            (tmp_path / "in" / "order.json").write_text('{"count": 3}')
+            monkeypatch.setenv("SHOP", "open")
+            monkeypatch.setattr(lib, "RATE", 2)
+            return tmp_path
+
+        def test_it(folder):
+            till = lib.Till()
+            till.fee = 1
+            with mock.patch("time.time", return_value=5.0):
+                assert till.total(folder) == 3
+    """
+    test = exposing_test(project, source, tests, "12", "13")
+    assert "(tmp_path, monkeypatch):" in test and 'json.dumps({"count": 13})' in test
+
+
+def test_a_written_file_is_compared(project):
+    source = "def save(path):\n    path.write_text('yes')\n"
+    tests = "from lib import save\n\ndef test_it(tmp_path):\n    save(tmp_path / 'out')\n"
+    test = exposing_test(project, source, tests, "yes", "no")
+    assert 'assert (tmp_path / "out").read_bytes() == b"yes"' in test
+
+
+def test_a_stream_and_an_option_of_the_projects_own_class_are_made_up(project):
+    source = """
+        from typing import TextIO
+
+        class Style:
+            mark = "*"
+
+        def dump(text: str, file: TextIO, style: Style | None = None):
+            file.write(text if style is None else style.mark + text)
+    """
+    tests = "import lib\n\ndef test_it():\n    assert lib.dump\n"
+    test = exposing_test(project, source, tests, "style.mark + text", "text")
+    assert "style=Style()" in test and '.getvalue() == "*"' in test
+
+
+def test_the_changed_function_is_called_as_the_project_calls_it(project):
+    source = PRICE + "\ndef is_free(count):\n    return price(count) == 0\n"
+    tests = "from lib import is_free\n\ndef test_it():\n    assert not is_free(1)\n"
+    assert "assert price(12) == 108" in exposing_test(project, source, tests, ">=", ">")
+
+
+def test_what_an_exception_carries_is_compared(project):
+    source = """
+        class Late(Exception):
+            days = 0
+
+        def check(days):
+            error = Late("late")
+            error.days = days
+            raise error
+    """
+    tests = "import lib, pytest\n\ndef test_it():\n    with pytest.raises(lib.Late):\n        lib.check(4)\n"
+    assert "assert raised.value.days ==" in exposing_test(project, source, tests, "= days", "= None")
+
+
+@pytest.mark.parametrize("annotation", ["", ": str"])
+def test_a_difference_that_takes_the_wrong_type_gives_no_test(project, annotation):
+    source = f"def is_blank(text{annotation}):\n    return text == ''\n"
+    tests = "from lib import is_blank\n\ndef test_it():\n    assert not is_blank('a')\n"
+    output = explain(prepare(project, source, tests, "text == ''", "not text"), "m01", "--budget=0.5")
+    assert int(re.search(r"Tried (\d+) input", output)[1]) > 20 and "def test_" not in output
+
+
+def test_the_test_has_a_required_kind_or_is_said_not_to(project):
+    tests = "from lib import price\n\ndef test_one():\n    assert price(1) == 10\n"
+    prepare(project, PRICE, tests, ">=", ">")
+    for kind, status in (("golden", 1), ("unit", 0)):
+        kinds = ("--require-kinds=property", f"--require-kinds={kind}")
+        output = explain(project, "m01", *kinds)
+        assert ("will not satisfy require-kinds" in " ".join(output.split())) == bool(status)
+        project.write({"tests/test_pasted.py": output.partition("failed on the mutant:\n\n")[2].encode()})
+        assert project.run("check", *kinds).returncode == status
+        (project.root / "tests/test_pasted.py").unlink()
+
+
+NETWORK = """
+import torch
+
+class Net(torch.nn.Module):
+    def __init__(self, width: int):
+        super().__init__()
+        self.linear = torch.nn.Linear(width, width)
+        self.dropout = torch.nn.Dropout(0.5)
+
+    def forward(self, x: torch.Tensor):
+        hidden = self.linear(x) * 2
+        mask = torch.ones(x.shape[-1], dtype=torch.bool, device=x.device)
+        return self.dropout(torch.where(mask, hidden + x, 0))
+
+    def predict(self, x: torch.Tensor):
+        return x.clamp(min=0).argmax()
+
+    def load(self, path):
+        self.linear.bias.data.copy_(torch.load(path))
+"""
+NETWORK_TESTS = """
+import pytest, torch
+from lib import Net
+
+@pytest.fixture
+def net():
+    return Net(4).double().eval()
+
+def test_shape(net):
+    assert net(torch.randn(5, 4, dtype=torch.float64)).shape == (5, 4)
+
+def test_predict(net):
+    assert net.predict(torch.tensor([-1.0, 2.0])) == 1
+
+def test_load(net, tmp_path):
+    torch.save(torch.ones(4, dtype=torch.float64), tmp_path / "bias")
+    net.load(tmp_path / "bias")
+"""
+NETWORK_MISTAKES = {  # the old text, the new, and what the test must hold
+    "weights": ("* 2", "* 3", "torch.manual_seed(0)"),
+    "gradient": ("hidden + x", "hidden + x.detach()", ".backward("),
+    "mode": ("return x.clamp", "self.eval()\n        return x.clamp", "assert net.training is True"),
+    "in-place": ("clamp(", "clamp_(", "assert values.tolist() =="),
+    "device": (", device=x.device", "", 'device="meta"'),
+    "dtype": (".copy_(torch.load(path))", " = torch.load(path)", ".write_bytes("),
+}
+
+
+@pytest.fixture(scope="module")
+def network_search(tmp_path_factory):
+    """One engine for all the mistakes, as importing torch takes longer than a search."""
+    root = tmp_path_factory.mktemp("network")
+    for name, text in {"pyproject.toml": SETTINGS, "lib.py": NETWORK, "test_lib.py": NETWORK_TESTS}.items():
+        (root / name).write_text(text)
+    settings, file = load_settings({}, root), SourceFile("lib.py", NETWORK)
+
+    def search(old, new):
+        start = NETWORK.index(old)
+        mutant = Mutant(id=new, edits=(Edit(file, start, start + len(old), new),))
+        run = engine.run([mutant])
+        assert run.outcomes[mutant.id].verdict.survived
+        return expose(engine, settings, run, mutant, budget=6)
+
+    with Store(root, enabled=False) as store, Engine(settings, store, matrix=True) as engine:
+        yield search
+
+
+@pytest.mark.numeric
+@pytest.mark.parametrize("mistake", NETWORK_MISTAKES)
+def test_a_mistake_in_a_network(network_search, mistake):
+    old, new, wanted = NETWORK_MISTAKES[mistake]
+    exposure = network_search(old, new)
+    assert exposure.proposal, exposure
+    assert wanted in exposure.proposal.test
+
+
+@pytest.mark.numeric
+@pytest.mark.parametrize(("dtype", "rounding"), [("float64", 3e-7), ("float32", 3e-7), ("float16", 2e-3)])
+def test_rounding_is_no_difference_even_in_round_numbers(dtype, rounding):
+    import numpy as np
+
+    value = np.array([[0.0, 2.5]], dtype=dtype)
+    checks = list(NumericChecker(Speller(Project("/nowhere/", []), {})).array("value", value))
+
+    def all_hold(value):
+        names = {"np": np, "pytest": pytest, "value": value}
+        return all(eval(f"{check.subject} {check.claim}", names) for check in checks)
+
+    assert all_hold(value + rounding) and not all_hold(value + 100 * rounding)

@@ -3,7 +3,6 @@
 import os
 import posixpath
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -26,8 +25,8 @@ from caughtby.worker.command_plugin import plugin_arguments, raise_if_refused
 DEFAULT_BUDGET = 10.0
 _PLUGIN = "caughtby.commands.explain.worker.plugin"
 _TEST_FILE = "test_proposed_by_caughtby.py"
-_WATCHED_SECONDS = 10.0  # of tests that reach a mutant
-_OTHER_SECONDS = 2.0  # of those that do not, which still show how the objects are used
+_WATCHED_SECONDS = 3.0  # of tests that reach a mutant
+_OTHER_SECONDS = 0.5  # of those that do not, which still show how the objects are used
 
 
 class Exposure(Struct, frozen=True):
@@ -60,7 +59,7 @@ def explain(
         run = engine.run([mutant])
         outcome = run.outcomes[mutant.id]
         catches = _shrunk(engine, mutant, outcome, budget) if outcome.verdict.detected else ()
-        exposure = expose(engine, settings, run, [mutant], budget)[0] if outcome.verdict.survived else None
+        exposure = expose(engine, settings, run, mutant, budget) if outcome.verdict.survived else None
     return Explanation(mutant, outcome, catches, exposure, run.notes)
 
 
@@ -82,67 +81,57 @@ def _shrunk(engine: Engine, mutant: Mutant, outcome: Outcome, budget: float) -> 
     return tuple(firsts.values())
 
 
-def expose(
-    engine: Engine, settings: Settings, run: Run, survivors: Sequence[Mutant], budget: float
-) -> list[Exposure]:
-    """For each survivor of `run`, search for `budget` seconds for a test that would catch it."""
-    with TemporaryDirectory(dir=engine.exchange_folder()) as temporary:
-        folder = Path(temporary)
-        recording = folder / "recording.json"
-        if trouble := _record(engine, settings, run, survivors, recording):
-            return [Exposure(Effort(), trouble=trouble)] * len(survivors)
-        orders = [
-            SearchOrder(
-                answer=str(folder / f"search-{number}.json"),
-                recording=str(recording),
-                changes=[FileVersions(edit.file.path, edit.file.text, edit.mutated) for edit in mutant.edits],
-                budget=budget,
-                seed=settings.seed,
-                patience=settings.timeout,
-                memory=settings.memory << 19,  # half, so that a twin fails before the supervisor steps in
-                fork=settings.isolation == "auto" and sys.platform == "linux",
-            )
-            for number, mutant in enumerate(survivors)
-        ]
-        spare = 3 * budget + 20 * settings.timeout + 120  # shrinking, hangs and imports come on top
-        custom_runs = [
-            # The twins load changed files from memory, but must be able to find those that a patch adds.
-            replace(_run_with(order, (), spare), edits=tuple(e for e in mutant.edits if not e.file.text))
-            for order, mutant in zip(orders, survivors, strict=True)
-        ]
-        results = engine.run_custom(custom_runs, "Searching")
-        searches = [_read(Path(order.answer)) for order in orders]
-
-    exposures, custom_runs = [], []
-    for mutant, search, result in zip(survivors, searches, results, strict=True):
-        trouble = "" if search.finished else f"The search ended early: {_complaint(result)}"
-        if search.withheld:
-            trouble = "A difference turned up, but its test would hold the value of a secret variable."
-        proposal = propose(search.finding, mutant) if search.finding else None
-        neighbour = _neighbour(run, mutant)
-        exposures.append(Exposure(search.effort, proposal, posixpath.dirname(neighbour.path), trouble))
-        custom_runs += (
-            [_trial(proposal, neighbour, edits) for edits in ((), mutant.edits)] if proposal else []
+def expose(engine: Engine, settings: Settings, run: Run, mutant: Mutant, budget: float) -> Exposure:
+    """Search for `budget` seconds for a test that would catch a survivor, starting from `run`'s tests."""
+    changes = [FileVersions(edit.file.path, edit.file.text, edit.mutated) for edit in mutant.edits]
+    with TemporaryDirectory(dir=engine.exchange_folder()) as folder:
+        sources = sorted({*settings.source_files(), *(change.path for change in changes)})
+        test_files = sorted({case.path for case in run.tests})
+        recording = RecordOrder(os.path.join(folder, "recording.json"), sources, test_files, changes)
+        if trouble := _record(engine, recording, _worth_watching(run, mutant)):
+            return Exposure(Effort(), trouble=trouble)
+        order = SearchOrder(
+            answer=os.path.join(folder, "search.json"),
+            recording=recording.answer,
+            changes=changes,
+            budget=budget,
+            seed=settings.seed,
+            patience=settings.timeout,
+            memory=settings.memory << 19,  # half, so that a twin fails before the supervisor steps in
+            fork=settings.isolation == "auto" and sys.platform == "linux",
         )
-    trials = iter(engine.run_custom(custom_runs, "Trying the test"))
-    return [_tried(found, next(trials), next(trials)) if found.proposal else found for found in exposures]
+        spare = 3 * budget + 20 * settings.timeout + 120  # shrinking, hangs and imports come on top
+        # The twins load changed files from memory, but must be able to find those that a patch adds.
+        added = tuple(edit for edit in mutant.edits if not edit.file.text)
+        [result] = engine.run_custom([replace(_run_with(order, (), spare), edits=added)], "Searching")
+        search = _read(Path(order.answer))
+
+    trouble = "" if search.finished else f"The search ended early: {_complaint(result)}"
+    if search.withheld:
+        trouble = "A difference turned up, but its test would hold the value of a secret variable."
+    if not search.finding:
+        return Exposure(search.effort, trouble=trouble)
+    proposal, neighbour = propose(search.finding, mutant, settings.require_kinds), _neighbour(run, mutant)
+    trials = [_trial(proposal, neighbour, edits) for edits in ((), mutant.edits)]
+    exposure = Exposure(search.effort, proposal, posixpath.dirname(neighbour.path), trouble)
+    return _tried(exposure, *engine.run_custom(trials, "Trying the test"))
 
 
-def _record(engine: Engine, settings: Settings, run: Run, survivors: Sequence[Mutant], answer: Path) -> str:
+def _record(engine: Engine, order: RecordOrder, tests: tuple[str, ...]) -> str:
     """Returns what went wrong, if anything."""
-    reaching = {test for mutant in survivors for test in run.outcomes[mutant.id].reached_by}
+    [result] = engine.run_custom([_run_with(order, tests, 60)], "Recording the tests' calls")
+    answer = Path(order.answer)
+    raise_if_refused(answer.parent)
+    return "" if answer.exists() else f"The tests' calls could not be recorded: {_complaint(result)}"
+
+
+def _worth_watching(run: Run, mutant: Mutant) -> tuple[str, ...]:
+    reaching = set(run.outcomes[mutant.id].reached_by)
     usable = [case for case in run.tests if not case.skipped]
     chosen = _quickest([case for case in usable if case.id in reaching], _WATCHED_SECONDS)
     others = [case for case in usable if case.id not in reaching]
-    chosen |= _quickest(others, _OTHER_SECONDS if reaching else _WATCHED_SECONDS, at_least_one=not reaching)
-    edited = {edit.file.path for mutant in survivors for edit in mutant.edits}
-    order = RecordOrder(
-        str(answer), sorted(edited.union(settings.source_files())), sorted({case.path for case in run.tests})
-    )
-    tests = tuple(case.id for case in run.tests if case.id in chosen)
-    [result] = engine.run_custom([_run_with(order, tests, 60)], "Recording the tests' calls")
-    raise_if_refused(answer.parent)
-    return "" if answer.exists() else f"The tests' calls could not be recorded: {_complaint(result)}"
+    chosen |= _quickest(others, _OTHER_SECONDS if chosen else _WATCHED_SECONDS, at_least_one=not chosen)
+    return tuple(case.id for case in run.tests if case.id in chosen)
 
 
 def _quickest(cases: list[Case], seconds: float, *, at_least_one: bool = True) -> set[str]:
@@ -165,8 +154,7 @@ def _read(answer: Path) -> Search:
         return search
     redact = redactor(os.environ)
     code = [found.subject, *found.script.preamble.values()]
-    for line in found.script.lines:
-        code += [line.code, *(f"{check.subject} {check.claim}" for check in line.checks)]
+    code += [text for line in found.script.lines for text in line.codes()]
     if any(redact(text) != text for text in code):  # with the secret taken out, the test would be wrong
         return replace(search, finding=None, withheld=True)
     lines = tuple(replace(line, shown=redact(line.shown)) for line in found.script.lines)

@@ -12,6 +12,8 @@ from caughtby.commands.explain.records import Preamble
 
 RECEIVER = "it__0"
 RAISED = "raised"
+FIXTURES = ("tmp_path", "monkeypatch")  # pytest's, which any step may use
+FIRST_ARGUMENT = 1000  # the variables from this number on only name an argument, to look at it afterwards
 _VARIABLE = re.compile(r"(\w+?)__\d+")
 
 
@@ -23,6 +25,15 @@ def variable(hint: str, number: int) -> str:
 def hint_of(name: str) -> str:
     """Empty unless the name is a variable."""
     return match[1] if (match := _VARIABLE.fullmatch(name)) else ""
+
+
+def number_of(name: str) -> int:
+    return int(name.rpartition("__")[2] or 0)
+
+
+def fixtures_in(codes: Iterable[str]) -> list[str]:
+    codes = list(codes)
+    return [name for name in FIXTURES if any(name in code and name in names_in(code) for code in codes)]
 
 
 @lru_cache(maxsize=4096)
@@ -50,11 +61,8 @@ def bound_names(tree: ast.AST) -> set[str]:
 
 def free_name(wanted: str, taken: Container[str]) -> str:
     names = (wanted if number == 1 else f"{wanted}_{number}" for number in count(1))
-    return next(
-        name
-        for name in names
-        if name not in taken and name != RAISED and not keyword.iskeyword(name) and name not in vars(builtins)
-    )
+    reserved = {RAISED, *FIXTURES, *keyword.kwlist, *vars(builtins)}
+    return next(name for name in names if name not in taken and name not in reserved)
 
 
 def substitute(code: str, replacements: Mapping[str, str]) -> str:

@@ -4,19 +4,22 @@ import ast
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from textwrap import indent
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from caughtby.commands.explain.names import (
+    FIRST_ARGUMENT,
     RAISED,
+    fixtures_in,
     free_name,
     hint_of,
     is_import,
     names_in,
     needed_by,
+    number_of,
     substitute,
 )
 from caughtby.commands.explain.records import Check, Finding, Line, Script
@@ -33,9 +36,10 @@ class Proposal(Struct, frozen=True):
     mutant: str
     name: str
     test: str  # a whole file
+    missing_kinds: tuple[str, ...]  # the required ones, if the test is of none
 
 
-def propose(finding: Finding, mutant: Mutant) -> Proposal:
+def propose(finding: Finding, mutant: Mutant, required_kinds: Sequence[str] = ()) -> Proposal:
     script = _without_numbers(finding.script)
     lines = _readable(_inlined(list(script.lines)), script.preamble)
     *before, last = lines
@@ -48,14 +52,20 @@ def propose(finding: Finding, mutant: Mutant) -> Proposal:
         steps = [*body, _assignment(last)]
         body += _statements(last)
 
-    preamble = needed_by(["\n".join(body)], script.preamble | {"pytest": "import pytest"})
-    name = f"test_{_slug(mutant)}"
+    # One example, with no oracle behind it, is neither a property nor golden.
+    true_kinds = ("unit", "boundary") if last.raises else ("unit",)
+    kind = next((kind for kind in required_kinds if kind.lower() in true_kinds), "")
+    name, code = f"test_{_slug(mutant)}", _double_quoted("\n".join(body))
+    head = f"@pytest.mark.{kind}\n" * bool(kind) + f"def {name}({', '.join(fixtures_in([code]))}):\n"
+    function = head + indent(code, "    ")
+    preamble = needed_by([function], script.preamble | {"pytest": "import pytest"})
     parts = [_imports(filter(is_import, preamble.values()))]
     parts += [statement for statement in preamble.values() if not is_import(statement)]
-    parts.append(f"def {name}():\n" + indent(_double_quoted("\n".join(body)), "    "))
-    test = "\n\n\n".join(filter(None, parts)) + "\n"
+    test = "\n\n\n".join(filter(None, [*parts, function])) + "\n"
     shown = _double_quoted("\n".join(steps)), _double_quoted(subject)
-    return Proposal(*shown, finding.original, finding.mutant, name, test)
+    return Proposal(
+        *shown, finding.original, finding.mutant, name, test, () if kind else tuple(required_kinds)
+    )
 
 
 def _without_numbers(script: Script) -> Script:
@@ -95,11 +105,12 @@ def _uses(lines: list[Line]) -> Counter[str]:
 
 
 def _inlined(lines: list[Line]) -> list[Line]:
-    """A list needs a name only if the test looks at it again. No other result needs one unless it is used."""
+    """An argument needs a name only if the test looks at it again, and a result only if it is used."""
     uses, literals, kept = _uses(lines), dict[str, str](), []
     for line in lines:
-        used_once = uses[line.name] == 1 and line.name in names_in(lines[-1].code)
-        if used_once and line.code.startswith(("[", "{")) and line.code.endswith(("]", "}")):
+        used_once = uses[line.name] == 1 and any(line.name in names_in(other.code) for other in lines)
+        # Tensors keep their names, and with them the order in which they are drawn.
+        if used_once and number_of(line.name) >= FIRST_ARGUMENT and "torch" not in names_in(line.code):
             literals[line.name] = line.code
         else:
             name = line.name if uses[line.name] else ""
@@ -136,7 +147,11 @@ def _statements(line: Line) -> Iterator[str]:
         yield indent(_assignment(line), "    ")
     else:
         yield _assignment(line)
-    yield from (f"assert {check.subject} {check.claim}" for check in line.checks)
+    for check in line.checks:
+        start, expected = f"assert {check.subject} == ", check.claim.removeprefix("== ")
+        yield (
+            f"assert {check.subject} {check.claim}" if expected == check.claim else _laid_out(start, expected)
+        )
 
 
 def _assignment(line: Line) -> str:
@@ -144,16 +159,30 @@ def _assignment(line: Line) -> str:
 
 
 def _laid_out(before: str, code: str, after: str = "") -> str:
-    tree = ast.parse(code)
-    code = ast.unparse(tree)
-    match tree.body:
-        case [ast.Expr(ast.Call(function, args, keywords))] if len(before + code) > _WIDTH - 8:
-            arguments = [ast.unparse(argument) for argument in (*args, *keywords)]
-            inside = ", ".join(arguments)
-            inside = inside if len(inside) <= _WIDTH - 12 else ",\n    ".join(arguments) + ","
-            if arguments and isinstance(function, ast.Name | ast.Attribute):
-                code = f"{ast.unparse(function)}(\n    {inside}\n)"
-    return before + code + after
+    [statement] = ast.parse(code).body
+    return before + _broken(statement, len(before)) + after
+
+
+def _broken(node: ast.AST, taken: int) -> str:
+    """Over several lines, if it is a call or a dictionary that does not fit after `taken` columns."""
+    node = node.value if isinstance(node, ast.Expr) else node
+    if taken + len(code := ast.unparse(node)) <= _WIDTH - 4:
+        return code
+    items: list[tuple[str, ast.expr]]
+    match node:
+        case ast.Call(ast.Name() | ast.Attribute() as function, args, keywords) if args or keywords:
+            opening, closing = f"{ast.unparse(function)}(", ")"
+            items = [("", value) for value in args]
+            items += [(f"{word.arg}=" if word.arg else "**", word.value) for word in keywords]
+        case ast.Dict(keys, values):
+            opening, closing = "{}"
+            items = [(f"{ast.unparse(k)}: " if k else "**", v) for k, v in zip(keys, values, strict=True)]
+        case _:
+            return code
+    inside = ", ".join(label + ast.unparse(value) for label, value in items)
+    if len(inside) > _WIDTH - 12:
+        inside = "\n".join(f"{label}{_broken(value, 0)}," for label, value in items)
+    return f"{opening}\n{indent(inside, '    ')}\n{closing}"
 
 
 def _double_quoted(code: str) -> str:

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 Preamble = dict[str, str]  # by name, the import or definition that binds it; each after those that it needs
+Types = dict[str, set[str]]  # of what the tests passed, by function and parameter
 
 
 class Step(Struct, frozen=True):
@@ -13,7 +14,7 @@ class Step(Struct, frozen=True):
     name: str
     code: str
     kind: str = ""  # of the object that it makes; the key to `Recording.moves`
-    options: tuple[tuple[str, str], ...] = ()  # keywords that the call leaves out, each with a value
+    options: tuple[tuple[str, str], ...] = ()  # keywords that the call leaves out, with values to try
 
 
 Scenario = tuple[Step, ...]
@@ -32,18 +33,21 @@ class Recording(Struct):
     moves: dict[str, list[Step]] = {}  # what can be done with an object, which goes by `names.RECEIVER`
     preamble: Preamble = {}
     import_roots: list[str] = []  # relative to the project
-
-
-class RecordOrder(Struct, frozen=True, tag=True):
-    answer: str  # the file to write
-    sources: list[str]
-    test_files: list[str]
+    types: Types = {}
+    networks: set[str] = set()  # the kinds of object that are torch modules
 
 
 class FileVersions(Struct, frozen=True):
     path: str
     original: str
     mutated: str
+
+
+class RecordOrder(Struct, frozen=True, tag=True):
+    answer: str  # the file to write
+    sources: list[str]
+    test_files: list[str]
+    changes: list[FileVersions]
 
 
 class SearchOrder(Struct, frozen=True, tag=True):
@@ -73,6 +77,9 @@ class Line(Struct, frozen=True):
     raises: str = ""  # the exception's class
     accident: bool = False  # no `raise` in the project meant it
     shown: str = ""
+
+    def codes(self) -> list[str]:
+        return [self.code, *(f"{check.subject} {check.claim}" for check in self.checks)]
 
 
 class Script(Struct, frozen=True):

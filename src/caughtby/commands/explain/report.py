@@ -67,6 +67,13 @@ def _found(exposure: Exposure, proposal: Proposal, screen: Screen) -> Iterator[s
     yield screen.paint(f"  original: {proposal.original}", GREEN)
     yield screen.paint(f"  mutant:   {proposal.mutant}", RED)
     yield ""
+    if proposal.missing_kinds:
+        kinds = " or ".join(proposal.missing_kinds)
+        text = (
+            "The test below will not satisfy require-kinds, as it is one recorded example: `caughtby check` "
+            f"wants a {kinds} test to catch each named mutant. Give its input to a test of that kind."
+        )
+        yield from (*screen.wrap(text, style=YELLOW, rest=""), "")
     where = f"{exposure.folder or '.'}/"
     yield screen.paint(f"This test, run in {where}, passed on the original and failed on the mutant:", BOLD)
     yield ""

@@ -1,14 +1,13 @@
 """Writes a call as its caller would have: `cache[1] = 2`, not `Cache.__setitem__(cache, 1, 2)`."""
 
 import inspect
-import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from caughtby.commands.explain.worker.samples import Samples
 from caughtby.commands.explain.worker.spelling import Speller, Unspellable
-from caughtby.worker.compat.inspection import signature
 
 _OPERATORS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "add": "+", "sub": "-"}
 _OPERATORS |= {"mul": "*", "truediv": "/", "matmul": "@", "and": "&", "or": "|"}
@@ -23,18 +22,6 @@ _FORMS = {
 }
 _THROUGH_LIBRARY = {"__copy__": "copy", "__deepcopy__": "deepcopy"}
 PAIRED = ("__enter__", "__exit__")  # one alone would be misuse
-_SAMPLES = {
-    r"(?i)(list|sequence|iterable|collection)\[str": "['a', 'b']",
-    r"(?i)list|sequence|iterable|collection|array": "[1, 2, 3]",
-    r"(?i)tuple": "(1, 2)",
-    r"(?i)dict|mapping": "{'a': 1}",
-    r"\bset\b": "{1, 2}",
-    r"\bbool\b": "True",
-    r"\bfloat\b": "0.5",
-    r"\bint\b": "3",
-    r"\bstr\b": "'a'",
-    r"\bbytes\b": "b'a'",
-}
 Options = tuple[tuple[str, str], ...]
 
 
@@ -61,22 +48,10 @@ def members(kind: type) -> Iterator[tuple[str, str, Any]]:
             )
 
 
-def parameters_of(function: Any, *, bound: bool) -> list[inspect.Parameter]:
-    parameters = list(signature(function, follow_wrapped=False).parameters.values())
-    return parameters[bound and bool(parameters) and parameters[0].kind != inspect.Parameter.VAR_POSITIONAL :]
-
-
-def sample_for(parameter: inspect.Parameter) -> str:
-    """A value of the annotated type, for variations to start from."""
-    annotation = parameter.annotation
-    text = annotation.__name__ if type(annotation) is type else str(annotation)
-    text = "" if annotation is parameter.empty else text
-    return next((sample for pattern, sample in _SAMPLES.items() if re.search(pattern, text)), "")
-
-
 class CallWriter:
-    def __init__(self, speller: Speller, spell: Callable[[str, object], str]) -> None:
-        self._speller, self._spell = speller, spell  # `spell` is also told the parameter's name
+    def __init__(self, speller: Speller, samples: Samples, spell: Callable[[str, object], str]) -> None:
+        """`spell` is also told the parameter's name."""
+        self._speller, self._samples, self._spell = speller, samples, spell
 
     def function(self, callee: str, parameters: list[inspect.Parameter], values: Mapping[str, Any]) -> Call:
         """Leaves out an argument that is the default: the test probably did, and a mutant may change it."""
@@ -97,7 +72,7 @@ class CallWriter:
                 arguments.append(self._spell(name, value))
             elif value is parameter.default and value is not parameter.empty:
                 by_keyword = True
-                options += self._option(parameter)
+                options += self.options(parameter)
             else:
                 by_keyword |= (
                     parameter.kind is parameter.KEYWORD_ONLY or parameter.default is not parameter.empty
@@ -128,11 +103,12 @@ class CallWriter:
             raise Unspellable
         return self.function(receiver if name == "__call__" else f"{receiver}.{name}", parameters, values)
 
-    def _option(self, parameter: inspect.Parameter) -> Options:
+    def options(self, parameter: inspect.Parameter) -> Options:
+        """Values to try for a parameter that was left at its default."""
         default = parameter.default
-        if default is None or type(default) is object:
-            return ((parameter.name, sample_for(parameter) or "1"),)
-        if not callable(default):
+        if not (default is None or type(default) is object or callable(default)):
             with suppress(Unspellable):
                 return ((parameter.name, self._speller.spell(default)),)
-        return ()
+        if callable(default) and parameter.annotation is parameter.empty:
+            return ()
+        return tuple((parameter.name, sample) for sample in self._samples.of(parameter))

@@ -2,19 +2,22 @@
 
 import dataclasses
 import enum
+import io
 import math
 import re
 import sys
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 from string.templatelib import Template
 from typing import Any
 
 from caughtby.commands.explain.records import Check
 from caughtby.commands.explain.worker.calls import members
+from caughtby.commands.explain.worker.numeric_checks import NumericChecker
 from caughtby.commands.explain.worker.project import Project
-from caughtby.commands.explain.worker.spelling import Speller, is_a, is_array
+from caughtby.commands.explain.worker.spelling import Speller, is_a, is_array, is_network
 
 _MOST_ITEMS = 40  # looked at one by one
 _MOST_WRITTEN = 1000  # items in one literal
@@ -25,7 +28,7 @@ ADDRESS = re.compile(" at 0x[0-9a-fA-F]+")
 
 class Checker:
     def __init__(self, project: Project, speller: Speller) -> None:
-        self._project, self._speller = project, speller
+        self._project, self._speller, self._numeric = project, speller, NumericChecker(speller)
 
     def of(self, subject: str, value: Any, depth: int = 0) -> list[Check]:
         checks: list[Check] = []
@@ -37,11 +40,32 @@ class Checker:
                 checks.append(Check(f"type({subject})", f"is {self._speller.spell(type(value))}"))
         return checks
 
+    def of_gradients(self, subject: str, value: Any) -> list[Check]:
+        checks: list[Check] = []
+        with suppress(Exception):
+            checks.extend(self._numeric.gradients(subject, value))
+        return checks
+
+    def of_files(self, folder: Path) -> Iterator[Check]:
+        """`folder` goes by the name `tmp_path`."""
+        paths = sorted(islice(folder.rglob("*"), _MOST_ITEMS))
+        for path in paths:
+            if path.is_file() and path.stat().st_size <= _MOST_WRITTEN:
+                yield self._equal(f"({self._speller.spell(path)}).read_bytes()", path.read_bytes())
+        if len(paths) < _MOST_ITEMS:
+            names = sorted(path.name for path in paths)
+            yield self._equal("sorted(path.name for path in tmp_path.rglob('*'))", names)
+
     def _contents(self, subject: str, value: Any, depth: int) -> Iterator[Check]:
+        if isinstance(value, BaseException):
+            yield Check(f"type({subject})", f"is {self._speller.spell(type(value))}")
+            yield from self.of(f"{subject}.__cause__", value.__cause__, depth)
         if value is None or isinstance(value, bool | enum.Enum | type):
             yield Check(subject, f"is {self._speller.spell(value)}")
         elif is_array(value):
-            yield from self._array(subject, value)
+            yield from self._numeric.array(subject, value)
+        elif isinstance(value, io.StringIO | io.BytesIO):
+            yield self._equal(f"{subject}.getvalue()", value.getvalue())
         elif is_a(value, "numpy", "generic"):
             yield self._equal(subject, value.item())
         elif isinstance(value, float) or _is_exact(value) or _is_floats(value):
@@ -72,22 +96,6 @@ class Checker:
             expected = f"{self._speller.module('pytest')}.approx({expected}{nan})"
         return Check(subject, f"== {expected}")
 
-    def _array(self, subject: str, value: Any) -> Iterator[Check]:
-        shape = Check(f"{subject}.shape", f"== {tuple(value.shape)}")
-        if math.prod(value.shape) > _MOST_WRITTEN:
-            yield shape
-            yield self._equal(
-                f"{subject}.flatten()[:{_MOST_ITEMS}].tolist()", value.flatten()[:_MOST_ITEMS].tolist()
-            )
-            yield self._equal(f"{subject}.sum().item()", value.sum().item())
-        elif value.ndim < 2 or _is_exact(value.tolist()):
-            yield self._equal(f"{subject}.tolist()", value.tolist())
-            yield shape
-        else:  # approx takes no nested lists
-            yield shape
-            yield self._equal(f"{subject}.flatten().tolist()", value.flatten().tolist())
-        yield Check(f"{subject}.dtype", f"== {self._speller.spell(value.dtype)}")
-
     def _object(self, subject: str, value: Any, depth: int) -> Iterator[Check]:
         kind = type(value)
         names = [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
@@ -103,8 +111,8 @@ class Checker:
             if name.isidentifier() and not name.startswith("_"):
                 with suppress(Exception):
                     yield from self.of(f"{subject}.{name}", getattr(value, name), depth + 1)
-        if is_a(value, "torch.nn", "Module"):
-            yield from self.of(f"{subject}.state_dict()", value.state_dict(), depth)
+        if is_network(value):
+            yield from self._numeric.network(subject, value)
         elif not ADDRESS.search(text := repr(value)) and len(text) <= _MOST_WRITTEN:
             yield Check(f"repr({subject})", f"== {text!r}")
         if isinstance(value, Mapping) and len(value) <= _MOST_WRITTEN:  # last, as reading may change a cache

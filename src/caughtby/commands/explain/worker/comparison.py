@@ -6,19 +6,21 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from caughtby.commands.explain.names import needed_by
-from caughtby.commands.explain.records import Effort, Finding, Preamble, Scenario, Script, SearchOrder
+from caughtby.commands.explain.records import Effort, Finding, Recording, Scenario, Script, SearchOrder
 from caughtby.commands.explain.worker.stage import Miss, Observation
 from caughtby.commands.explain.worker.twin import Died, Twin, Unusable, Version
 
 _REPEATS = 24  # a coin toss passes for a difference once in 2**48 times
+_FIRST_REPEATS = 4  # before it is worth shrinking
 _MOST_CANDIDATES = 3
+_OF_WRONG_TYPES = ("TypeError", "AttributeError")  # where no annotation could tell
 
 
 class Comparison:
-    def __init__(self, order: SearchOrder, tree: str, preamble: Preamble, effort: Effort) -> None:
-        self._preamble, self._patience, self._effort = preamble, order.patience, effort
+    def __init__(self, order: SearchOrder, tree: str, recording: Recording, effort: Effort) -> None:
+        self._preamble, self._patience, self._effort = recording.preamble, order.patience, effort
         originals = {change.path: change.original for change in order.changes}
-        self._before = Version(tree, originals, preamble, order.memory, order.fork)
+        self._before = Version(tree, originals, recording.preamble, recording.types, order.memory, order.fork)
         self._after = replace(self._before, texts={change.path: change.mutated for change in order.changes})
         self._original, self._mutant = Twin(self._before), Twin(self._after)
         self._confirming = 0.0
@@ -48,7 +50,7 @@ class Comparison:
         steady = [miss for miss in misses if (miss.line, miss.check) not in chance]
         for miss in steady[:_MOST_CANDIDATES]:
             line = script.lines[miss.line]
-            if line.accident and miss.raised:  # both break on this input, each in its own way
+            if line.accident and (miss.raised or line.raises in _OF_WRONG_TYPES):  # no valid input
                 return None
             holding = [check for check in line.checks if (miss.line, check) not in chance]
             holding.sort(key=lambda check: check.subject.startswith("len("))
@@ -73,7 +75,8 @@ class Comparison:
         elsewhere = replace(self._before, elsewhere=True, fork=self._before.fork and not hashes)
         with suppress(Unusable, Died), Twin(elsewhere) as original, Twin(self._after) as mutant:
             misses = self._misses(mutant, script)
-            if misses and self._repeats(script, original, mutant, _REPEATS, fatal=misses[0].fatal):
+            times = _REPEATS if thoroughly else _FIRST_REPEATS
+            if misses and self._repeats(script, original, mutant, times, fatal=misses[0].fatal):
                 if not finding.subject:
                     return finding
                 shown = original.ask(script.preamble, self._patience, "show", script, finding.subject)

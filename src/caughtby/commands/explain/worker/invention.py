@@ -5,12 +5,13 @@ from contextlib import suppress
 from types import FunctionType
 from typing import Any
 
-from caughtby.commands.explain.names import RECEIVER, substitute, variable
-from caughtby.commands.explain.records import Recording, Seed, Step
-from caughtby.commands.explain.worker.calls import PAIRED, CallWriter, members, parameters_of, sample_for
+from caughtby.commands.explain.names import RECEIVER, number_of, substitute, variable
+from caughtby.commands.explain.records import Recording, Scenario, Seed, Step
+from caughtby.commands.explain.worker.calls import PAIRED, CallWriter, members
+from caughtby.commands.explain.worker.hints import parameters_of
 from caughtby.commands.explain.worker.project import Project
+from caughtby.commands.explain.worker.samples import Samples, is_required
 from caughtby.commands.explain.worker.spelling import Speller
-from caughtby.worker.compat.inspection import signature
 
 
 def kind_of(value: object) -> str:
@@ -28,7 +29,8 @@ class Inventor:
     def __init__(self, project: Project, speller: Speller, values: dict[str, str]) -> None:
         """`values` are arguments that the tests gave, by the name of the parameter."""
         self._project, self._speller, self._values = project, speller, values
-        self._writer = CallWriter(speller, lambda _, text: str(text))
+        self._samples = Samples(project, speller)
+        self._writer = CallWriter(speller, self._samples, lambda _, text: str(text))
 
     def add_to(self, recording: Recording) -> None:
         ran = {(path, line) for seed in recording.seeds for path in seed.lines for line in seed.lines[path]}
@@ -41,14 +43,21 @@ class Inventor:
                     if isinstance(value, type):
                         self._add_class(recording, value, ran)
                     elif not _entered(lines := self._lines(value), ran):
-                        step = self._step("result", value, parameters_of(inspect.unwrap(value), bound=False))
-                        recording.seeds.append(Seed((step,), lines, invented=True))
+                        steps = self._steps(
+                            "result", value, parameters_of(inspect.unwrap(value), bound=False)
+                        )
+                        recording.seeds += [Seed((step,), lines, invented=True) for step in steps]
 
     def _add_class(self, recording: Recording, kind: type, ran: set[tuple[str, int]]) -> None:
         key = _kind_of_instances(kind)
-        made = (seed.steps[0] for seed in recording.seeds if seed.steps[0].kind == key)
-        constructor = next(made, None) or self._step(
-            kind.__name__, kind, list(signature(kind).parameters.values()), key
+        made = [
+            seed.steps[: index + 1]
+            for seed in recording.seeds
+            for index, step in enumerate(seed.steps)
+            if step.kind == key
+        ]
+        making: Scenario = min(made, key=len, default=()) or (
+            self._steps(kind.__name__, kind, parameters_of(kind, bound=False), key)[0],
         )
         seen = set()
         for name, role, function in members(kind):
@@ -57,28 +66,30 @@ class Inventor:
                 if private or name in PAIRED or (name, role) in seen or not (lines := self._lines(function)):
                     continue
                 seen.add((name, role))
-                steps = [constructor]
-                if name != "__init__":
-                    parameters = parameters_of(inspect.unwrap(function), bound=role != "static")
-                    call = self._writer.method(RECEIVER, name, role, parameters, self._samples(parameters))
-                    result = "" if call.statement else variable("result", 2)
+                scenarios = [making] if name == "__init__" else []
+                parameters = parameters_of(inspect.unwrap(function), bound=role != "static")
+                for values in () if scenarios else self._arguments(parameters):
+                    call = self._writer.method(RECEIVER, name, role, parameters, values)
+                    result = "" if call.statement else variable("result", number_of(making[-1].name) + 1)
                     recording.moves.setdefault(key, []).append(Step(result, call.code, options=call.options))
-                    code = substitute(call.code, {RECEIVER: constructor.name})
-                    steps.append(Step(result, code, options=call.options))
+                    code = substitute(call.code, {RECEIVER: making[-1].name})
+                    scenarios.append((*making, Step(result, code, options=call.options)))
                 if not _entered(lines, ran):
-                    recording.seeds.append(Seed(tuple(steps), lines, invented=True))
+                    recording.seeds += [Seed(steps, lines, invented=True) for steps in scenarios]
 
-    def _step(self, hint: str, callee: object, parameters: list[inspect.Parameter], kind: str = "") -> Step:
-        call = self._writer.function(self._speller.spell(callee), parameters, self._samples(parameters))
-        return Step(variable(hint, 1), call.code, kind, call.options)
+    def _steps(
+        self, hint: str, callee: object, parameters: list[inspect.Parameter], kind: str = ""
+    ) -> list[Step]:
+        name = self._speller.spell(callee)
+        calls = (self._writer.function(name, parameters, values) for values in self._arguments(parameters))
+        return [Step(variable(hint, 1), call.code, kind, call.options) for call in calls]
 
-    def _samples(self, parameters: list[inspect.Parameter]) -> dict[str, str]:
-        return {
-            parameter.name: self._values.get(parameter.name) or sample_for(parameter) or "1"
-            for parameter in parameters
-            if parameter.default is parameter.empty
-            and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-        }
+    def _arguments(self, parameters: list[inspect.Parameter]) -> list[dict[str, str]]:
+        """A few sets: a value that the tests gave under the same name may be of another type here."""
+        samples = {p.name: self._samples.of(p) for p in parameters if is_required(p)}
+        first, last = ({name: codes[index] for name, codes in samples.items()} for index in (0, -1))
+        sets = [{name: self._values.get(name, code) for name, code in first.items()}, first, last]
+        return [values for index, values in enumerate(sets) if values not in sets[:index]]
 
     def _lines(self, function: Any) -> dict[str, set[int]]:
         code = inspect.unwrap(function).__code__

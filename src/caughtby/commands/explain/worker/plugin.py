@@ -26,22 +26,22 @@ def pytest_configure(config: pytest.Config) -> None:
 
 class _Recording:
     def __init__(self, order: RecordOrder, tree: str) -> None:
-        from caughtby.commands.explain.worker.recorder import CallRecorder
+        from caughtby.commands.explain.worker.watching import Watcher
 
-        self._answer, self._recorder = Path(order.answer), CallRecorder(order, tree)
+        self._answer, self._watcher = Path(order.answer), Watcher(order, tree)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self) -> Generator[None, object, object]:
-        with self._recorder.watching():  # a test module may make objects as it is imported
+        with self._watcher.watching(is_test=False):  # a test module may make objects as it is imported
             return (yield)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self) -> Generator[None, object, object]:
-        with self._recorder.watching():
+        with self._watcher.watching(is_test=True):
             return (yield)
 
     def pytest_sessionfinish(self) -> None:
-        write_atomically(self._answer, msgspec.json.encode(self._recorder.recording()))
+        write_atomically(self._answer, msgspec.json.encode(self._watcher.recording()))
 
 
 class _Searching:

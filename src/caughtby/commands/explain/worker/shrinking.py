@@ -6,6 +6,7 @@ Hypothesis would shrink the changes, which leads back to the test's own input, h
 import ast
 import math
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any
 
 from msgspec.structs import replace
@@ -19,8 +20,9 @@ def shrink(steps: Scenario, still_differs: Callable[[Scenario], bool], stop: Cal
 
     def improve(candidates: Callable[[Scenario], Iterator[Scenario]]) -> None:
         nonlocal steps
+        failed = 0  # after a success, go on from there: those before it would mostly fail again
         while not stop():
-            for candidate in candidates(steps):
+            for candidate in islice(candidates(steps), failed, None):
                 if stop():
                     return
                 if candidate and candidate not in tried:
@@ -28,6 +30,7 @@ def shrink(steps: Scenario, still_differs: Callable[[Scenario], bool], stop: Cal
                     if still_differs(candidate):
                         steps = candidate
                         break
+                failed += 1
             else:
                 return
 
@@ -40,9 +43,9 @@ def shrink(steps: Scenario, still_differs: Callable[[Scenario], bool], stop: Cal
     return steps
 
 
-def _cuts(length: int) -> Iterator[tuple[int, int]]:
+def _cuts(length: int, largest: int | None = None) -> Iterator[tuple[int, int]]:
     """Ranges to leave out, the largest and the last first."""
-    size = length
+    size = largest or length
     while size:
         yield from ((max(end - size, 0), end) for end in range(length, 0, -size))
         size //= 2
@@ -71,7 +74,7 @@ def _fewer_items(tree: ast.Module) -> Iterator[None]:
             groups = [[node.keywords]]
         for group in filter(None, groups):
             whole = [list(items) for items in group]
-            for start, end in _cuts(len(whole[0])):
+            for start, end in _cuts(len(whole[0]), 1 if isinstance(node, ast.Call) else None):
                 for items in group:
                     del items[start:end]
                 yield
@@ -82,10 +85,10 @@ def _fewer_items(tree: ast.Module) -> Iterator[None]:
 def _simpler_values(tree: ast.Module) -> Iterator[None]:
     for slot in list(syntax.all_slots(syntax.arguments(tree))):
         node = slot.node
-        # A row of zeros is small, but hides where each item goes.
+        # A row of zeros is small, but hides where each item goes. So does noise with no spread.
         in_row = not slot.role and isinstance(slot.holder, list) and len(slot.holder) > 3
         for value in _simpler(syntax.value_of(node)):
-            if not in_row or type(value) is not int:
+            if (not in_row or type(value) is not int) and (value or slot.role != "normal:1"):
                 slot.put(syntax.literal(value))
                 yield
         if isinstance(node, ast.Tuple) and node.elts:

@@ -7,25 +7,28 @@ import enum
 import functools
 import inspect
 import io
+import keyword
 import math
 import operator
 import os
 import pathlib
 import random
 import sys
+from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from string.templatelib import Template
 from types import ModuleType
 from typing import Any
 
-from caughtby.commands.explain.names import free_name, names_in, substitute
+from caughtby.commands.explain.names import fixtures_in, free_name, names_in, substitute
 from caughtby.commands.explain.records import Preamble
 from caughtby.commands.explain.worker.definitions import copy_definition
 from caughtby.commands.explain.worker.project import Project
 
 MAX_ITEMS = 2000
 MAX_LENGTH = 40_000
+_NOISE_SIZES = range(13, 1_000_000)  # of the tensors that are drawn anew if they look random
 _ALIASES = {"numpy": "np"}
 # By the module in which their members say that they are defined.
 _PUBLIC_MODULES = {
@@ -50,6 +53,18 @@ def is_array(value: object) -> bool:
     return is_a(value, "numpy", "ndarray") or is_a(value, "torch", "Tensor")
 
 
+def is_network(value: object) -> bool:
+    return is_a(value, "torch.nn", "Module")
+
+
+def part_of(subject: str, name: str) -> str:
+    """How a person reaches what torch calls `blocks.0.weight`."""
+    for part in filter(None, name.split(".")):
+        plain = part.isidentifier() and not keyword.iskeyword(part)
+        subject += f".{part}" if plain else f"[{part}]" if part.isdigit() else f"[{part!r}]"
+    return subject
+
+
 def spell_float(value: float) -> str:
     return repr(value) if math.isfinite(value) else f"float('{value}')"
 
@@ -58,6 +73,7 @@ class Speller:
     def __init__(self, project: Project, preamble: Preamble) -> None:
         self.preamble = preamble
         self.known: Callable[[object], str] = lambda _: ""  # names the objects that a scenario already has
+        self.temporary: Callable[[str], str] = lambda _: ""  # gives the temporary folder that holds a path
         self._project = project
         self._copies: dict[object, str] = {}
 
@@ -87,6 +103,10 @@ class Speller:
 
     def _spell(self, value: Any) -> str:
         kind = type(value)
+        if (kind is str or isinstance(value, pathlib.Path)) and (folder := self.temporary(str(value))):
+            inside = pathlib.Path(value).relative_to(folder).as_posix()
+            path = "tmp_path" if inside == "." else f"tmp_path / {inside!r}"
+            return f"str({path})" if kind is str else path
         if value is None or kind in (bool, int, str, bytes, range, bytearray):
             return repr(value)
         if kind is float:
@@ -133,14 +153,20 @@ class Speller:
             return self.module("torch") + str(value).removeprefix("torch")
         if is_a(value, "numpy", "number", "bool_"):
             return f"{self._spell(type(value))}({self._spell(value.item())})"
+        if is_network(value) and type(value).__module__.startswith("torch.nn.") and "\n" not in repr(value):
+            return f"{self.module('torch')}.nn.{value!r}"  # one of torch's own layers, with new weights
         if not is_array(value):
             return ""
+        tensor = is_a(value, "torch", "Tensor")
+        keywords = f"dtype={self._spell(value.dtype)}" + ", requires_grad=True" * (
+            tensor and value.requires_grad
+        )
+        if tensor and (spread := _spread_of_noise(value)):
+            return f"{self.module('torch')}.normal(0.0, {spread}, {tuple(value.shape)}, {keywords})"
         if math.prod(value.shape) > MAX_ITEMS:
             raise Unspellable
-        tensor = is_a(value, "torch", "Tensor")
         make = f"{self.module('torch')}.tensor" if tensor else f"{self.module('numpy')}.array"
-        gradient = ", requires_grad=True" if tensor and value.requires_grad else ""
-        text = f"{make}({self._spell(value.tolist())}, dtype={self._spell(value.dtype)}{gradient})"
+        text = f"{make}({self._spell(value.tolist())}, {keywords})"
         return f"{text}.reshape({tuple(value.shape)})" if 0 in value.shape[:-1] else text
 
     def _definition(self, value: Any) -> str:
@@ -176,7 +202,7 @@ class Speller:
                 raise Unspellable
             if isinstance(node, ast.Lambda):
                 self._copies[value] = f"({ast.unparse(node)})"
-            else:
+            elif not fixtures_in([ast.unparse(node)]):  # outside the test, it could not see them
                 same = (name for name, statement in self.preamble.items() if statement == ast.unparse(node))
                 node.name = self._copies[value] = next(same, "") or free_name(node.name, self.preamble)
                 self.preamble[node.name] = ast.unparse(node)
@@ -192,6 +218,10 @@ class Speller:
                 f.name: getattr(value, f.name) for f in fields if getattr(value, f.name) is not f.default
             }
             return self._call(kind, (), given)
+        if kind is OrderedDict:
+            return self._call(kind, [dict(value)], {})
+        if kind in (io.StringIO, io.BytesIO):
+            return self._call(kind, filter(None, [value.getvalue()]), {})
         if isinstance(value, Template):
             return self._call(kind, value, {})
         if is_a(value, "string.templatelib", "Interpolation"):
@@ -245,3 +275,13 @@ class Speller:
         name = free_name(wanted, self.preamble)
         self.preamble[name] = statement if name == bound else f"{statement} as {name}"
         return name
+
+
+def _spread_of_noise(tensor: Any) -> float:
+    """0 unless its numbers are scattered about zero, so that any others like them would serve."""
+    if not tensor.is_floating_point() or tensor.numel() not in _NOISE_SIZES:
+        return 0
+    numbers = tensor.detach().flatten()[:: 1 + tensor.numel() // 64].tolist()
+    scattered = len(set(numbers)) > 0.7 * len(numbers) and min(numbers) < 0 < max(numbers)
+    spread = math.hypot(*numbers) / math.sqrt(len(numbers))
+    return 10.0 ** round(math.log10(spread)) if scattered and math.isfinite(spread) else 0

@@ -12,15 +12,20 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from caughtby.commands.explain.names import RAISED, names_in, needed_by, variable
-from caughtby.commands.explain.records import Check, Line, Preamble, Scenario, Script, Step
+from caughtby.commands.explain.names import FIRST_ARGUMENT, RAISED, names_in, needed_by, variable
+from caughtby.commands.explain.records import Check, Line, Preamble, Scenario, Script, Step, Types
+from caughtby.commands.explain.worker.argument_types import CHECKED, TypeCheck, with_checks
 from caughtby.commands.explain.worker.checks import ADDRESS, Checker
+from caughtby.commands.explain.worker.fixtures import Fixtures
+from caughtby.commands.explain.worker.numeric_checks import differentiable
 from caughtby.commands.explain.worker.project import Project
+from caughtby.commands.explain.worker.rng_state import Seeding
 from caughtby.commands.explain.worker.spelling import Speller
 from caughtby.worker.compat.inspection import is_at_raise
 
 _MOST_YIELDED = 200
 _MOST_SHOWN = 300
+_MOST_WATCHED = 4  # of the last steps, whose arguments are looked at afterwards
 
 
 class Observation(NamedTuple):
@@ -39,9 +44,11 @@ class Miss(NamedTuple):
 
 
 class Stage:
-    def __init__(self, project: Project, preamble: Preamble) -> None:
-        self._project = project
+    def __init__(self, project: Project, preamble: Preamble, types: Types) -> None:
+        self._project, self._fixtures, self._types = project, Fixtures(), TypeCheck(project, types)
+        self.tear_down = self._fixtures.tear_down  # due after each run
         self._speller = Speller(project, dict(preamble))
+        self._speller.temporary = self._fixtures.folder_of
         self._checker = Checker(project, self._speller)
 
     def prepare(self, preamble: Preamble) -> dict[str, Any]:
@@ -52,7 +59,8 @@ class Stage:
 
     def observe(self, steps: Scenario) -> Observation:
         namespace = self.prepare(needed_by((step.code for step in steps), self._speller.preamble))
-        steps = _with_named_arguments(steps)
+        namespace |= {CHECKED: self._types.checked, **self._fixtures.make(step.code for step in steps)}
+        steps, seeding = _with_named_arguments(steps), Seeding()
         used = {name for step in steps for name in names_in(step.code)}
         lines: list[Line] = []
         ran: set[tuple[str, int]] = set()
@@ -61,11 +69,15 @@ class Stage:
             if line.accident or (line.raises and step.name in used):
                 break
         # Looking at an object may change it, so only look when the last step is done.
-        last = lines[-1]
-        for name in () if last.accident else [line.name for line in lines if line.name in used]:
-            if name in namespace:
-                last = replace(last, checks=(*last.checks, *self._checker.of(name, namespace[name])))
-        lines[-1] = last
+        if not lines[-1].accident:
+            objects = [line.name for line in lines if line.name in used and line.name in namespace]
+            checks = [check for name in objects for check in self._checker.of(name, namespace[name])]
+            checks += self._checker.of_files(namespace["tmp_path"]) if "tmp_path" in namespace else ()
+            lines[-1] = replace(lines[-1], checks=(*lines[-1].checks, *checks))
+            lines += self._backward(lines, objects, namespace)
+        if folder := self._fixtures.folder:  # the next run has another
+            lines = [replace(x, checks=tuple(c for c in x.checks if folder not in c.claim)) for x in lines]
+        lines[:0] = [Line("", statement) for statement in seeding.statements(self._speller)]
         codes = [code for line in lines for code in (line.code, line.raises)]
         codes += {
             f"_ {check.claim}" for line in lines for check in line.checks if not check.claim[3:].isdigit()
@@ -74,6 +86,7 @@ class Stage:
 
     def challenge(self, script: Script) -> list[Miss]:
         namespace, misses = self.prepare(script.preamble), list[Miss]()
+        namespace |= self._fixtures.make(code for line in script.lines for code in line.codes())
         for number, line in enumerate(script.lines):
             try:
                 value = _run(line.name, line.code, namespace)
@@ -92,6 +105,23 @@ class Stage:
         checked = replace(bare[-1], checks=(Check(subject, "is NotImplemented"),))
         return self.challenge(Script(script.preamble, (*bare[:-1], checked)))[-1].actual
 
+    def _backward(self, lines: list[Line], objects: list[str], namespace: dict[str, Any]) -> list[Line]:
+        """A line that sends a gradient back from the last tensor that takes one, if any does."""
+        results = (line.name for line in reversed(lines) if line.name in namespace)
+        for subject, tensor in (found for name in results for found in differentiable(name, namespace[name])):
+            # The gradient of a plain sum is zero behind a softmax.
+            weighted = f"({subject} * {self._speller.module('torch')}.randn_like({subject})).sum()"
+            code = f"{weighted if tensor.ndim else subject}.backward()"
+            try:
+                _run("", code, namespace | {self._speller.module("torch"): sys.modules["torch"]})
+            except RuntimeError:
+                break
+            checks = [
+                check for name in objects for check in self._checker.of_gradients(name, namespace[name])
+            ]
+            return [Line("", code, tuple(checks), shown="raises nothing")]
+        return []
+
     def _observe(
         self, step: Step, namespace: dict[str, Any], ran: set[tuple[str, int]], *, is_used: bool
     ) -> Line:
@@ -104,7 +134,7 @@ class Stage:
         paths, code = self._project.filenames, step.code
         sys.settrace(trace)
         try:
-            value = _run(step.name, code, namespace)
+            value = _run(step.name, with_checks(code), namespace)
             if inspect.iscoroutine(value):
                 code = f"{self._speller.module('asyncio')}.run({code})"
                 value = namespace[step.name] = sys.modules["asyncio"].run(value)
@@ -127,7 +157,8 @@ class Stage:
     def _raised(self, step: Step, code: str, error: BaseException) -> Line:
         meant = self._is_meant(error)
         message = Check(f"str({RAISED}.value)", f"== {str(error)!r}")
-        checks = (message,) if meant and not ADDRESS.search(message.claim) else ()
+        checks: tuple[Check, ...] = (message,) if meant and not ADDRESS.search(message.claim) else ()
+        checks += tuple(self._checker.of(f"{RAISED}.value", error, depth=1)) if meant else ()
         accident = not meant and not isinstance(error, KeyError)  # a missing key is an answer, from any depth
         return Line(step.name, code, checks, self._speller.spell(type(error)), accident, _raising(error))
 
@@ -142,23 +173,24 @@ class Stage:
 
 
 def _with_named_arguments(steps: Scenario) -> Scenario:
-    """Name the last call's lists and arrays, to see afterwards whether it changed them."""
-    *before, last = steps
-    tree = ast.parse(last.code)
+    """Name what the last calls are given, to see afterwards whether they changed it."""
+    done = list(steps[:-_MOST_WATCHED])
 
     def named(node: ast.expr, hint: str | None) -> ast.expr:
-        array = isinstance(node, ast.Call) and ast.unparse(node.func).endswith((".array", ".tensor"))
-        if not array and not isinstance(node, ast.List | ast.Dict | ast.Set):
+        if not isinstance(node, ast.Call | ast.List | ast.Dict | ast.Set):
             return node
-        before.append(Step(variable(hint or "values", 1000 + len(before)), ast.unparse(node)))
-        return ast.Name(before[-1].name)
+        done.append(Step(variable(hint or "values", FIRST_ARGUMENT + len(done)), ast.unparse(node)))
+        return ast.Name(done[-1].name)
 
-    match tree.body:
-        case [ast.Expr(ast.Call() as call)]:
-            call.args = [named(argument, None) for argument in call.args]
-            for keyword in call.keywords:
-                keyword.value = named(keyword.value, keyword.arg)
-    return (*before, replace(last, code=ast.unparse(tree)))
+    for step in steps[-_MOST_WATCHED:]:
+        tree = ast.parse(step.code)
+        match tree.body:
+            case [ast.Expr(ast.Call() as call)] if step.name:
+                call.args = [named(argument, None) for argument in call.args]
+                for keyword in call.keywords:
+                    keyword.value = named(keyword.value, keyword.arg)
+        done.append(replace(step, code=ast.unparse(tree)))
+    return tuple(done)
 
 
 @lru_cache(maxsize=2048)

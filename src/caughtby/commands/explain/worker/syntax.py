@@ -54,6 +54,10 @@ def arguments(tree: ast.AST) -> list[Slot]:
     match tree:
         case ast.Module([ast.Expr(inner) | (ast.Assign() | ast.Delete() as inner)]):
             return arguments(inner)
+        case ast.Call(ast.Attribute(ast.Name("monkeypatch"), method), args):  # what it sets, but not where
+            return [Slot(args, len(args) - 1)] if method.startswith("set") else []
+        case ast.Call(ast.Attribute(ast.Name("base64"), "b64decode")) | ast.BinOp(ast.Name("tmp_path")):
+            return []
         case ast.Call(function, args, keywords):
             callee = function.attr if isinstance(function, ast.Attribute) else ast.unparse(function)
             callee = hint_of(callee) or callee
@@ -61,15 +65,15 @@ def arguments(tree: ast.AST) -> list[Slot]:
             slots += [Slot(args, index, f"{callee}:{index}") for index in range(len(args))]
             return slots + [Slot(keyword, "value", keyword.arg) for keyword in keywords if keyword.arg]
         case ast.Assign([target]):
-            return [*arguments(target), Slot(tree, "value", "value")]
+            return [*arguments(target), Slot(tree, "value", "<value>")]
         case ast.Delete([target]):
             return arguments(target)
         case ast.Subscript():
-            return [Slot(tree, "slice", "key")]
+            return [Slot(tree, "slice", "<key>")]
         case ast.Compare(comparators=others):
-            return [Slot(tree, "left", "key"), Slot(others, 0, "other")]
+            return [Slot(tree, "left", "<key>"), Slot(others, 0, "<other>")]
         case ast.BinOp():
-            return [Slot(tree, "right", "other")]
+            return [Slot(tree, "right", "<other>")]
     return []
 
 
@@ -80,6 +84,8 @@ def parts(slot: Slot) -> list[Slot]:
         return [Slot(node.elts, index) for index in range(len(node.elts))]
     if isinstance(node, ast.Dict):
         return [Slot(nodes, index) for nodes in (node.keys, node.values) for index in range(len(nodes))]
+    if isinstance(node, ast.Lambda) and value_of(node.body) is not NOT_LITERAL:
+        return [Slot(node, "body")]
     return arguments(node) if isinstance(node, ast.Call) and value_of(node) is NOT_LITERAL else []
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from difflib import SequenceMatcher
 
 from caughtby.commands.explain.records import FileVersions, Seed
+from caughtby.commands.explain.worker.syntax import NOT_LITERAL, value_of
 
 Places = set[tuple[str, int]]
 _MOST_SEEDS = 300
@@ -19,7 +20,10 @@ class Target:
         self._around: Places = set()  # and of the functions that hold them
         self._paths = {change.path for change in changes}
         self._on_import = False  # some of it lies outside any function
+        # The public top-level definitions that hold it, by path and name. An empty name is the whole file.
+        self.owners: set[tuple[str, str]] = set()
         self.constants: list[object] = []
+        self.names: set[str] = set()  # of the variables and attributes near it
         for change in changes:
             with suppress(SyntaxError, ValueError):  # a patch may change a file that is not Python
                 self._add(change)
@@ -57,14 +61,18 @@ class Target:
                 ]
                 functions = [n for n in holders if isinstance(n, ast.FunctionDef | ast.AsyncFunctionDef)]
                 self._on_import |= bool(holders) and not functions
+                owners = [getattr(holder, "name", "") for holder in holders[:1]]
+                self.owners |= {(change.path, "" if name.startswith("_") else name) for name in owners}
                 nearby += functions[:1] or holders[-1:]
                 self._around |= {(change.path, n) for function in functions[:1] for n in _span(function)}
                 self._changed |= {(change.path, n) for holder in holders[-1:] for n in _span(holder)}
             nearby += _within(ast.parse(change.mutated), range(new_start + 1, new_end + 1))
-        constants = (
-            node.value for near in nearby for node in ast.walk(near) if isinstance(node, ast.Constant)
-        )
-        short = (value for value in constants if not isinstance(value, str) or len(value) < 20)
+        nodes = [node for near in nearby for node in ast.walk(near)]
+        self.names |= {node.id for node in nodes if isinstance(node, ast.Name)}
+        self.names |= {node.attr.lstrip("_") for node in nodes if isinstance(node, ast.Attribute)}
+        nodes += [node.value for node in tree.body if isinstance(node, ast.Assign)]  # the module's constants
+        constants = (value for value in map(value_of, nodes) if value is not NOT_LITERAL)
+        short = (value for value in constants if not isinstance(value, str | bytes) or len(value) < 20)
         self.constants += [value for _, value in dict.fromkeys((type(value), value) for value in short)]
 
 

@@ -7,6 +7,7 @@ import sys
 import time
 import warnings
 from contextlib import suppress
+from importlib import import_module
 from importlib.machinery import SourceFileLoader
 from typing import Any
 
@@ -14,7 +15,8 @@ import psutil
 from msgspec import Struct
 
 from caughtby.commands.explain.names import is_import
-from caughtby.commands.explain.records import Preamble
+from caughtby.commands.explain.records import Preamble, Types
+from caughtby.commands.explain.worker.argument_types import WrongType
 from caughtby.commands.explain.worker.guard import Guard, Refused
 from caughtby.commands.explain.worker.project import Project
 from caughtby.commands.explain.worker.stage import Stage
@@ -23,6 +25,8 @@ from caughtby.worker.servers.meter import TICK, Meter
 from caughtby.worker.servers.process import die_with_parent
 
 _IMPORT_SECONDS = 60
+_LATE_IMPORT_SECONDS = 10  # for a library that loads more of itself during a call
+_IMPORTING = "importing"
 _CLOCK_SHIFT = 400 * 86_400 + 4_321.5
 
 
@@ -30,6 +34,7 @@ class Version(Struct, frozen=True):
     tree: str
     texts: dict[str, str]  # of the changed files, by path
     preamble: Preamble
+    types: Types
     memory: int
     fork: bool
     elsewhere: bool = False  # run as on another day, and if not forked, with other hashes
@@ -95,11 +100,19 @@ class Twin:
         try:
             self._pipe.send((method, args))
             asleep = self._await(seconds)
-            answer, work = self._pipe.recv()
+            if (reply := self._pipe.recv()) == _IMPORTING:
+                asleep = self._await(seconds + _LATE_IMPORT_SECONDS)
+                reply = self._pipe.recv()
+            answer, work, imported = reply
         except EOFError, OSError, psutil.Error:
             self.close()
             raise Died("ends the process") from None
-        self.spent += (work + asleep) * (method != "prepare")
+        self.spent += (work + asleep) * (method != "prepare" and not imported)
+        for name in imported if self._version.fork else ():
+            # Torch loads much of itself on first use, and each new twin would do so again.
+            if name.partition(".")[0] in sys.modules:
+                with suppress(Exception):
+                    import_module(name)
         if isinstance(answer, Unusable):
             raise answer
         return answer
@@ -122,17 +135,36 @@ def _serve(version: Version, pipe: Any) -> None:
     project = Project(version.tree, version.texts)
     _isolate(version)
     _load(version, project)
-    stage, guard = Stage(project, version.preamble), Guard()
+    stage, guard = Stage(project, version.preamble, version.types), Guard()
+    may_announce = False
+
+    def announce_import(event: str, args: tuple[Any, ...]) -> None:
+        nonlocal may_announce
+        if may_announce and event == "import" and _is_part_of_a_library(args[0], project):
+            may_announce = False
+            pipe.send(_IMPORTING)
+
+    sys.addaudithook(announce_import)
     while True:
         method, args = pipe.recv()
+        may_announce = method != "prepare"
         guard.armed, guard.tripped, began = method != "prepare", False, time.process_time()
+        loaded = len(sys.modules)
         try:
             answer = getattr(stage, method)(*args)
-        except (Exception, Refused) as error:
+        except (Exception, Refused, WrongType) as error:
             answer = Unusable(type(error).__name__)
-        guard.armed = False
+        guard.armed = may_announce = False
+        stage.tear_down()
+        new = list(sys.modules.items())[loaded:] if len(sys.modules) > loaded else []
+        libraries = [name for name, module in new if not project.path_of_module(module)]
         answer = Outside() if guard.tripped else None if isinstance(answer, dict) else answer
-        pipe.send((answer, time.process_time() - began))
+        pipe.send((answer, time.process_time() - began, libraries))
+
+
+def _is_part_of_a_library(name: str, project: Project) -> bool:
+    package = sys.modules.get(name.partition(".")[0])
+    return package is not None and not project.path_of_module(package)
 
 
 def _isolate(version: Version) -> None:

@@ -12,9 +12,11 @@ from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from caughtby.commands.explain.names import RECEIVER, hint_of, names_in, substitute, variable
+from caughtby.commands.explain.names import RECEIVER, hint_of, names_in, number_of, substitute, variable
 from caughtby.commands.explain.records import Recording, Scenario, Step
 from caughtby.commands.explain.worker import syntax
+from caughtby.commands.explain.worker.modes import in_other_modes
+from caughtby.commands.explain.worker.options import with_option
 from caughtby.commands.explain.worker.syntax import NOT_LITERAL, Slot, expression, literal, value_of
 
 _MOST_STEPS = 80
@@ -74,11 +76,12 @@ _SUPPLIES = st.builds(
 class Varier:
     def __init__(self, recording: Recording, constants: Iterable[object]) -> None:
         """`constants` are those near the change, where the boundaries tend to be."""
-        self.moves = recording.moves
+        self.moves, self.networks = recording.moves, recording.networks
         self.numpy = "np" if recording.preamble.get("np") == "import numpy as np" else ""
         self.constants: dict[type, list[Any]] = defaultdict(list)
         for constant in constants:
-            self.constants[type(constant)].append(constant)
+            text = constant.decode("latin-1") if isinstance(constant, bytes) else constant
+            self.constants[type(text)].append(text)
         seen: dict[str, dict[str, None]] = defaultdict(dict)
         for step in dict.fromkeys(step for known in recording.seeds for step in known.steps):
             for slot in syntax.arguments(ast.parse(step.code)) if len(step.code) < 1000 else ():
@@ -90,6 +93,8 @@ class Varier:
         """Hypothesis supplies the values. Were it to choose the places too, it would mostly repeat itself."""
         drawn: list[Scenario] = []
         chooser = Random(number)
+        # A short scenario runs sooner, and more of its changes bear on the mutant.
+        weights = [1 / sum(len(step.code) for step in steps) for steps in corpus]
 
         @seed(number)
         @settings(
@@ -104,7 +109,7 @@ class Varier:
         @given(_SUPPLIES)
         def draw(supply: _Supply) -> None:
             variation = _Variation(self, supply, chooser)
-            for steps in chooser.choices(corpus, k=_CHAINS):
+            for steps in chooser.choices(corpus, weights, k=_CHAINS):
                 for _ in range(chooser.choice((1, 1, 2, 3, 4))):
                     steps = variation.scenario(steps) or steps
                     drawn.append(steps)
@@ -125,10 +130,14 @@ class _Variation:
         movable = [step for step in steps if step.kind in self._varier.moves]
         ways = [self._change_argument] * 6 + [self._add_option] * 2 * any(step.options for step in steps)
         ways += [self._drop_step] * (len(steps) > 2)
+        ways += [self._change_mode] * any("torch." in step.code for step in steps)
         ways += (
             [self._add_moves] * (4 if len(steps) > 2 else 2) * (bool(movable) and len(steps) < _MOST_STEPS)
         )
         return self.pick(ways)(steps)
+
+    def _change_mode(self, steps: Scenario) -> Scenario:
+        return self.pick(in_other_modes(steps, self._varier.networks) or [steps])
 
     def _drop_step(self, steps: Scenario) -> Scenario:
         index = self.pick(range(1, len(steps)))
@@ -137,7 +146,7 @@ class _Variation:
     def _add_moves(self, steps: Scenario) -> Scenario:
         made = self.pick([index for index, step in enumerate(steps) if step.kind in self._varier.moves])
         place = self.pick((len(steps), self.pick(range(made + 1, len(steps) + 1))))
-        number = max(int(step.name.rpartition("__")[2] or 0) for step in steps)
+        number = max(number_of(step.name) for step in steps)
         added = []
         for offset in range(1, self.pick((2, 2, 3, 5))):
             move = self.pick(self._varier.moves[steps[made].kind])
@@ -147,13 +156,11 @@ class _Variation:
 
     def _add_option(self, steps: Scenario) -> Scenario:
         index = self.pick([index for index, step in enumerate(steps) if step.options])
-        step, tree = steps[index], ast.parse(steps[index].code)
-        name, default = option = self.pick(step.options)
-        call: Any = tree.body[0].value  # type: ignore[attr-defined]
-        call.keywords.append(ast.keyword(name, expression(default)))
-        self._change(Slot(call.keywords[-1], "value", name))
-        options = tuple(other for other in step.options if other != option)
-        return (*steps[:index], replace(step, code=ast.unparse(tree), options=options), *steps[index + 1 :])
+        name, code = self.pick(steps[index].options)
+        slot = Slot([expression(code)], 0, name)
+        if self.pick(range(4)):
+            self._change(slot)
+        return with_option(steps, index, name, slot.node)
 
     def _change_argument(self, steps: Scenario) -> Scenario:
         trees = [ast.parse(step.code) for step in steps]
@@ -167,7 +174,8 @@ class _Variation:
             return steps
         values = (value_of(part.node) for part in syntax.all_slots([slot for _, slot in slots]))
         self._neighbours = [value for value in values if type(value) is int]
-        index, slot = self.pick(slots)
+        # As often as not in the last call, so that a long list of settings does not take every turn.
+        index, slot = self.pick(self.pick((slots, [pair for pair in slots if pair[0] == slots[-1][0]])))
         self._change(slot)
         return (*steps[:index], replace(steps[index], code=ast.unparse(trees[index])), *steps[index + 1 :])
 
@@ -178,7 +186,7 @@ class _Variation:
             node.attr = self.pick(_DTYPES)
         elif len(seen) > 1 and (roll > 15 or (value is NOT_LITERAL and not parts)):
             slot.put(expression(self.pick(seen)))
-        elif roll == 15 or value is None:
+        elif (roll == 15 or value is None) and not slot.role.startswith("<"):  # only a call checks types
             slot.put(expression(self.pick(_ANY_TYPE)))
         elif roll == 14 and type(value) is int and slot.role and self._varier.numpy:
             slot.put(expression(f"{self._varier.numpy}.{self.pick(_NUMPY_INTEGERS)}({value})"))
@@ -214,12 +222,18 @@ class _Variation:
             if way == 4:
                 return self.pick((-value, value / 2, value * 2, value + 1, value - 1))
             return float(self.pick(numbers if way == 5 else _FLOATS))
+        if isinstance(value, bytes) and self.pick(range(2)):  # they need not be text
+            return self._chooser.randbytes(self.pick(range(1, 7)))
         if isinstance(value, bytes):
             return self._text(value.decode("latin-1")).encode("latin-1", "replace")
         return self._text(value) if isinstance(value, str) else value
 
     def _text(self, text: str) -> str:
-        way = self.pick(range(8))
+        way = self.pick(range(10))
+        if way == 8:
+            return self._chooser.randbytes(self.pick(range(1, 7))).decode("latin-1")
+        if way == 9:  # long enough to pass a limit, in one word or in many
+            return self.pick(("", " ", "\n")).join([text[:40] or "a"] * self.pick(self._supply.sizes))
         if way == 0:
             return self.pick((text.upper(), text.lower(), text * 2, text[::-1], text[:1], ""))
         if way == 1:
