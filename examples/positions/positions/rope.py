@@ -14,7 +14,7 @@ def rope_angles(positions: Tensor, rotary_dim: int, base: float = 10_000.0) -> T
     """
     if rotary_dim < 2 or rotary_dim % 2:
         raise ValueError(f"rotary_dim must be even and at least 2, got {rotary_dim}")
-    exponents = torch.arange(0, rotary_dim, 2) / rotary_dim
+    exponents = torch.arange(0, rotary_dim, 2, device=positions.device) / rotary_dim
     frequencies = 1 / base**exponents
     return positions.float()[:, None] * frequencies
 
@@ -28,6 +28,8 @@ def apply_rope(
 ) -> Tensor:
     """Turn queries or keys, [..., length, head_dim], counterclockwise. The result has the dtype of `x`.
 
+    It works on the device of `x`, which it leaves unchanged.
+
     The first token stands at `offset`, which counts the tokens already in a cache. Only the first
     `rotary_dim` features turn: all by default, and more than all is a ValueError. Feature i pairs with
     i + rotary_dim / 2, as in Llama, or if `interleaved`, feature 2i with 2i + 1, as in GPT-J.
@@ -36,7 +38,7 @@ def apply_rope(
     rotary_dim = head_dim if rotary_dim is None else rotary_dim
     if rotary_dim > head_dim:
         raise ValueError(f"rotary_dim must be at most the {head_dim} features of a head, got {rotary_dim}")
-    positions = offset + torch.arange(length)
+    positions = offset + torch.arange(length, device=x.device)
     angles = rope_angles(positions, rotary_dim, base)
     cos, sin = angles.cos().to(x.dtype), angles.sin().to(x.dtype)
 

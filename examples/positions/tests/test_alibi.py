@@ -1,15 +1,16 @@
 import pytest
 import torch
+from caughtby.testing.oracle import Tolerance, assert_close
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from torch import inf
-from torch.testing import assert_close
 from transformers.models.bloom.modeling_bloom import build_alibi_tensor
 from transformers.models.mpt.modeling_mpt import build_mpt_alibi_tensor
 
 from positions.alibi import alibi_bias, alibi_slopes
 
 few = settings(max_examples=20, deadline=None)
+TIGHT = Tolerance(rtol=1e-6, atol=1e-6)
 
 
 @pytest.mark.unit
@@ -41,7 +42,8 @@ def test_the_smallest_sizes():
 def test_a_cache_leaves_the_last_rows(n_heads, new, cached):
     """The bias of the newest tokens is the bottom of the bias of the whole text."""
     length = cached + new
-    assert_close(alibi_bias(n_heads, new, length), alibi_bias(n_heads, length, length)[:, cached:])
+    whole = alibi_bias(n_heads, length, length)
+    assert_close(alibi_bias(n_heads, new, length), whole[:, cached:], tolerance=TIGHT)
 
 
 @pytest.mark.golden
@@ -50,7 +52,8 @@ def test_a_cache_leaves_the_last_rows(n_heads, new, cached):
 @example(n_heads=112)  # BLOOM's largest model
 def test_slopes_match_bloom(n_heads):
     """BLOOM's bias for the key at position 1 is the slope itself."""
-    assert_close(alibi_slopes(n_heads), build_alibi_tensor(torch.ones(1, 2), n_heads, torch.float32)[:, 0, 1])
+    bias = build_alibi_tensor(torch.ones(1, 2), n_heads, torch.float32)
+    assert_close(alibi_slopes(n_heads), bias[:, 0, 1], tolerance=TIGHT)
 
 
 @pytest.mark.golden
@@ -61,4 +64,4 @@ def test_attention_weights_match_mpt(n_heads, length):
     """MPT measures every distance from the last token. That shifts each row, which softmax ignores."""
     causal = torch.full((length, length), -inf).triu(1)
     expected = (build_mpt_alibi_tensor(n_heads, length) + causal).softmax(-1)
-    assert_close(alibi_bias(n_heads, length, length).softmax(-1), expected)
+    assert_close(alibi_bias(n_heads, length, length).softmax(-1), expected, tolerance=TIGHT)

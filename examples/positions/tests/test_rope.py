@@ -2,9 +2,10 @@ import math
 
 import pytest
 import torch
+from caughtby.testing import laws
+from caughtby.testing.oracle import Tolerance, assert_agree, assert_close
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from torch.testing import assert_close
 from transformers import GPTNeoXConfig, LlamaConfig
 from transformers.models.gpt_neox import modeling_gpt_neox as neox
 from transformers.models.gptj import modeling_gptj as gptj
@@ -14,6 +15,9 @@ from positions.rope import apply_rope, rope_angles
 
 few = settings(max_examples=20, deadline=None)
 head_dims = st.integers(1, 8).map(lambda pairs: 2 * pairs)
+TIGHT = Tolerance(rtol=1e-6, atol=1e-6)
+# A float32 angle of a few hundred radians is uncertain in its fifth decimal.
+FAR = Tolerance(rtol=0, atol=2e-4)
 
 
 def heads(length, head_dim, seed=0):
@@ -31,22 +35,34 @@ def llama_rope(x, offset, base):
     return turned_by(llama, llama.LlamaRotaryEmbedding(config), x, offset)
 
 
-def assert_same(actual, expected):
-    """A float32 angle of a few hundred radians is uncertain in its fifth decimal."""
-    assert_close(actual, expected, rtol=0, atol=2e-4)
+def rope(head_dim):
+    """RoPE as the laws see it: a module with no weights, whose cache is a count of tokens."""
+
+    def step(_, cached, x):
+        return apply_rope(x, offset=cached or 0), (cached or 0) + x.shape[1]
+
+    return laws.Subject(
+        torch.nn.Identity,
+        lambda rows, length: {"x": torch.randn(rows, length, head_dim)},
+        call=lambda _, x: apply_rope(x),
+        causal=["x"],
+        step=step,
+        examples=0,
+    )
 
 
 @pytest.mark.unit
 def test_hand_example_angles():
     """With 4 features and base 100, the two pairs turn by 1 and by 0.1 for each position."""
-    assert_close(rope_angles(torch.tensor([0, 1, 5]), 4, 100), torch.tensor([[0, 0], [1, 0.1], [5, 0.5]]))
+    angles = rope_angles(torch.tensor([0, 1, 5]), 4, 100)
+    assert_close(angles, torch.tensor([[0, 0], [1, 0.1], [5, 0.5]]), tolerance=TIGHT)
 
 
 @pytest.mark.unit
 def test_hand_example_one_pair():
     """The point (1, 0) stays at position 0, and turns counterclockwise by 1 radian at position 1."""
     turned = apply_rope(torch.tensor([[1.0, 0.0], [1.0, 0.0]]))
-    assert_close(turned, torch.tensor([[1, 0], [math.cos(1), math.sin(1)]]))
+    assert_close(turned, torch.tensor([[1, 0], [math.cos(1), math.sin(1)]]), tolerance=TIGHT)
 
 
 @pytest.mark.unit
@@ -76,17 +92,25 @@ def test_scores_depend_only_on_distance(head_dim, shift, interleaved):
         q, k = (apply_rope(heads(5, head_dim, seed), offset, interleaved=interleaved) for seed in (0, 1))
         return q @ k.mT
 
-    assert_same(scores(shift), scores(0))
+    assert_close(scores(shift), scores(0), tolerance=FAR)
 
 
 @pytest.mark.property
 @few
-@given(head_dim=head_dims, cached=st.integers(1, 9))
-@example(head_dim=4, cached=3)
-def test_a_cache_changes_nothing(head_dim, cached):
+@given(head_dim=head_dims, case=laws.cases(max_extra=9))
+@example(head_dim=4, case=laws.Case())
+def test_a_cache_changes_nothing(head_dim, case):
     """Tokens that come after a cache are turned as they would be in the whole text."""
-    x = heads(10, head_dim)
-    assert_same(apply_rope(x[..., cached:, :], offset=cached), apply_rope(x)[..., cached:, :])
+    laws.steps_equal_one_pass(rope(head_dim), case)
+
+
+@pytest.mark.property
+@pytest.mark.parametrize(
+    "law", [laws.keeps_its_inputs, laws.runs_on_another_device, laws.runs_in_other_dtypes]
+)
+def test_it_takes_any_tensor_and_leaves_it_alone(law):
+    """The result is a new tensor, on the device and in the dtype of `x`."""
+    law(rope(4))
 
 
 @pytest.mark.golden
@@ -95,8 +119,7 @@ def test_a_cache_changes_nothing(head_dim, cached):
 @example(head_dim=8, offset=7, base=500_000.0)
 def test_rope_matches_llama(head_dim, offset, base):
     """Half against half, at the bases of Llama 2 and Llama 3."""
-    x = heads(6, head_dim)
-    assert_same(apply_rope(x, offset, base), llama_rope(x, offset, base))
+    assert_agree(apply_rope, llama_rope, heads(6, head_dim).requires_grad_(), offset, base, tolerance=FAR)
 
 
 @pytest.mark.golden
@@ -105,7 +128,7 @@ def test_interleaved_rope_matches_gptj():
     x = heads(6, 8)
     sin, cos = gptj.create_sinusoidal_positions(6, 8)[None].chunk(2, dim=-1)
     expected = gptj.apply_rotary_pos_emb(x.transpose(1, 2), sin, cos).transpose(1, 2)
-    assert_same(apply_rope(x, interleaved=True), expected)
+    assert_close(apply_rope(x, interleaved=True), expected, tolerance=FAR)
 
 
 @pytest.mark.golden
@@ -114,11 +137,12 @@ def test_partial_rope_matches_neox():
     rope = {"rope_type": "default", "rope_theta": 10_000.0, "partial_rotary_factor": 0.25}
     config = GPTNeoXConfig(hidden_size=48, num_attention_heads=3, rope_parameters=rope)
     x = heads(6, 16)
-    assert_same(apply_rope(x, rotary_dim=4), turned_by(neox, neox.GPTNeoXRotaryEmbedding(config), x, 0))
+    expected = turned_by(neox, neox.GPTNeoXRotaryEmbedding(config), x, 0)
+    assert_close(apply_rope(x, rotary_dim=4), expected, tolerance=FAR)
 
 
 @pytest.mark.golden
 def test_bfloat16_keeps_far_positions_apart():
     """Past 256, bfloat16 cannot count, so Llama works its angles out in float32."""
     x = heads(6, 8).bfloat16()
-    assert_close(apply_rope(x, offset=1000), llama_rope(x, 1000, 10_000.0), rtol=0, atol=0.04)
+    assert_agree(apply_rope, llama_rope, x, 1000, 10_000.0, tolerance=Tolerance(rtol=0, atol=0.04))

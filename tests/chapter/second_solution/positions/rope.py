@@ -14,7 +14,7 @@ def apply_rope(x, offset=0, base=10_000.0, rotary_dim=None, interleaved=False):
     width = x.shape[-1] if rotary_dim is None else rotary_dim
     if width > x.shape[-1]:
         raise ValueError("too many features")
-    angles = rope_angles(torch.tensor(range(offset, offset + x.shape[-2])), width, base).double()
+    angles = rope_angles(torch.tensor(range(offset, offset + x.shape[-2])), width, base).to(x.device).double()
     real, imaginary = slice(width // 2), slice(width // 2, width)
     if interleaved:
         real, imaginary = slice(0, width, 2), slice(1, width, 2)
