@@ -1,5 +1,6 @@
 """Loading checkpoints, from tiny ones written on the spot."""
 
+import copy
 import json
 import re
 import shutil
@@ -12,28 +13,27 @@ from safetensors.torch import save_file
 
 from impl import T5, T5Config
 from impl.checkpoint import config_from_hf
-from oracles.hf_model import scrambled_hf_t5
-from tests.t5.twins import BATCH, FLAN, ORIGINAL, UNEVEN, assert_same, tensors
+from tests.t5.twins import BATCH, FLAN, ORIGINAL, UNEVEN, assert_same, shared_hf_twin, tensors
 
 QUERY = "decoder.block.1.layer.1.EncDecAttention.q.weight"
 
 
 def hf_twin(config):
-    torch.default_generator.manual_seed(0)
-    return scrambled_hf_t5(**config)
+    """One that a test may change."""
+    return copy.deepcopy(shared_hf_twin(config)).float()
 
 
 def write_checkpoint(folder, config, changes=None):
     """As transformers 4 did: the settings as given, and every tensor. A change to None removes one."""
-    theirs = hf_twin(config)
-    weights = theirs.state_dict() | (changes or {})
+    theirs = shared_hf_twin(config)
+    weights = {name: w.float() for name, w in theirs.state_dict().items()} | (changes or {})
     save_file({name: w.clone() for name, w in weights.items() if w is not None}, folder / "model.safetensors")
     (folder / "config.json").write_text(json.dumps(config | {"model_type": "t5"}))
     return theirs
 
 
 def assert_same_model(ours, theirs):
-    assert {weight.dtype for weight in ours.parameters()} == {torch.float32}
+    assert {(weight.dtype, weight.requires_grad) for weight in ours.parameters()} == {(torch.float32, True)}
     assert_same(ours.double()(*tensors(BATCH)), theirs.double()(*tensors(BATCH)).logits)
     assert len(list(ours.parameters())) == len(list(theirs.parameters()))  # tied alike
 
@@ -64,9 +64,17 @@ def test_loads_older_checkpoints(tmp_path, config):
 
 
 @pytest.mark.golden
+def test_a_half_precision_checkpoint_loads_in_float32(tmp_path):
+    theirs = hf_twin(UNEVEN).bfloat16()
+    theirs.save_pretrained(tmp_path)
+    assert_same_model(T5.from_pretrained(tmp_path), theirs)
+
+
+@pytest.mark.golden
 def test_a_head_that_differs_is_untied_but_still_scaled(tmp_path):
     head = torch.linspace(-1, 1, 88).view(11, 8)
-    theirs = write_checkpoint(tmp_path, ORIGINAL, {"lm_head.weight": head})
+    write_checkpoint(tmp_path, ORIGINAL, {"lm_head.weight": head})
+    theirs = hf_twin(ORIGINAL)
     theirs.lm_head.weight = torch.nn.Parameter(head)
     ours = T5.from_pretrained(tmp_path)
     assert ours.config.tie_word_embeddings is False

@@ -49,10 +49,12 @@ def test_generation_keeps_to_its_budget():
 @example(config=UNEVEN, batch=BATCH, eos=0, budget=8)  # one row ends early, and its padding decides when
 @example(config=FLAN, batch=BATCH, eos=[6, 9], budget=8)  # all rows end, at different steps
 def test_generation_matches_hf(config, batch, eos, budget):
-    ours, theirs = twins(config | {"eos_token_id": eos})
+    ours, theirs = twins(config, eos_token_id=eos)
     input_ids, mask, _ = tensors(batch)
     # Hugging Face sizes its cache by the encoder's depth, and crashes when the decoder is deeper.
-    expected = theirs.generate(input_ids, attention_mask=mask, max_new_tokens=budget, use_cache=False)
+    expected = theirs.generate(
+        input_ids, attention_mask=mask, max_new_tokens=budget, eos_token_id=eos, use_cache=False
+    )
     assert ours.generate(input_ids, mask, max_new_tokens=budget).tolist() == expected.tolist()
 
 

@@ -5,10 +5,11 @@ import torch
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from caughtby.testing.oracle import assert_agree
 from impl import T5Config
 from impl.layers import RMSNorm, feed_forward
 from oracles.hf_model import hf_norm
-from tests.t5.twins import FLAN, ORIGINAL, assert_same, assert_same_gradients, configs, twins
+from tests.t5.twins import FLAN, ORIGINAL, TOLERANCE, assert_same, configs, twins
 
 
 def on_tiny_configs(test):
@@ -18,19 +19,6 @@ def on_tiny_configs(test):
 
 def states(config, length):
     return torch.randn(2, length, config["d_model"], dtype=torch.float64, requires_grad=True)
-
-
-def assert_same_layer(actual, expected, ours, theirs, *inputs):
-    assert_same(actual, expected)
-    upstream = torch.randn_like(expected)
-    input_gradients = []
-    for output in actual, expected:
-        output.backward(upstream)
-        input_gradients.append([tensor.grad for tensor in inputs])
-        for tensor in inputs:
-            tensor.grad = None
-    assert_same(*input_gradients)
-    assert_same_gradients(ours, theirs)
 
 
 @pytest.mark.unit
@@ -76,41 +64,59 @@ def test_norm_only_rescales(values, scale):
 def test_feed_forward_matches_hf(config):
     model, hf = twins(config)
     ours, theirs = model.encoder.blocks[0].feed_forward, hf.encoder.block[0].layer[1].DenseReluDense
-    x = states(config, 4)
-    assert_same_layer(ours(x), theirs(x), ours, theirs, x)
+    assert_agree(ours, theirs, states(config, 4), tolerance=TOLERANCE)
 
 
 @on_tiny_configs
 def test_cross_attention_matches_hf(config):
     model, hf = twins(config)
     ours, theirs = model.decoder.blocks[0].cross_attention, hf.decoder.block[0].layer[1].EncDecAttention
-    x, memory = states(config, 4), states(config, 6)
     bias = torch.randn(2, 1, 1, 6, dtype=torch.float64)
-    expected = theirs(x, mask=bias, key_value_states=memory)[0]
-    assert_same_layer(ours(x, ours.keys_values(memory), bias), expected, ours, theirs, x, memory)
+    assert_agree(
+        lambda x, memory: ours(x, ours.keys_values(memory), bias),
+        lambda x, memory: theirs(x, mask=bias, key_value_states=memory)[0],
+        states(config, 4),
+        states(config, 6),
+        modules=(ours, theirs),
+        tolerance=TOLERANCE,
+    )
 
 
 @on_tiny_configs
 def test_self_attention_matches_hf(config):
     model, hf = twins(config)
     ours, theirs = model.encoder.blocks[0].self_attention, hf.encoder.block[0].layer[0].SelfAttention
-    x = states(config, 10)
-    actual = ours(x, ours.keys_values(x), model.encoder.position_bias(10, 10))
-    assert_same_layer(actual, theirs(x)[0], model, hf, x)
+    assert_agree(
+        lambda x: ours(x, ours.keys_values(x), model.encoder.position_bias(10, 10)),
+        lambda x: theirs(x)[0],
+        states(config, 10),
+        modules=(model, hf),
+        tolerance=TOLERANCE,
+    )
 
 
 @on_tiny_configs
 def test_encoder_matches_hf(config):
     model, hf = twins(config)
-    x, mask = states(config, 10), torch.tensor([[1] * 10, [0] * 2 + [1] * 5 + [0] * 3])
-    expected = hf.encoder(inputs_embeds=x, attention_mask=mask).last_hidden_state
-    assert_same_layer(model.encoder(x, mask), expected, model, hf, x)
+    assert_agree(
+        model.encoder,
+        lambda x, mask: hf.encoder(inputs_embeds=x, attention_mask=mask).last_hidden_state,
+        states(config, 10),
+        torch.tensor([[1] * 10, [0] * 2 + [1] * 5 + [0] * 3]),
+        modules=(model, hf),
+        tolerance=TOLERANCE,
+    )
 
 
 @on_tiny_configs
 def test_decoder_matches_hf(config):
     model, hf = twins(config)
+
+    def ours(x, memory, mask):
+        return model.decoder(x, model.decoder.start(memory, mask))
+
+    def theirs(x, memory, mask):
+        return hf.decoder(inputs_embeds=x, encoder_hidden_states=memory, encoder_attention_mask=mask)[0]
+
     x, memory, mask = states(config, 10), states(config, 4), torch.tensor([[1, 1, 1, 1], [1, 1, 0, 0]])
-    expected = hf.decoder(inputs_embeds=x, encoder_hidden_states=memory, encoder_attention_mask=mask)
-    actual = model.decoder(x, model.decoder.start(memory, mask))
-    assert_same_layer(actual, expected.last_hidden_state, model, hf, x, memory)
+    assert_agree(ours, theirs, x, memory, mask, modules=(model, hf), tolerance=TOLERANCE)

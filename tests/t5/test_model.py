@@ -6,6 +6,7 @@ import pytest
 import torch
 from hypothesis import example, given, settings
 
+from caughtby.testing.oracle import assert_agree
 from impl import T5Config
 from impl.checkpoint import hf_name
 from impl.model import shift_right
@@ -14,11 +15,12 @@ from tests.t5.twins import (
     BATCH,
     FLAN,
     ORIGINAL,
+    TOLERANCE,
     UNEVEN,
     assert_same,
-    assert_same_gradients,
     batches,
     configs,
+    shared_hf_twin,
     tensors,
     tiny_t5,
     twins,
@@ -51,7 +53,7 @@ def test_default_settings_match_hf(chosen):
 @example(config=UNEVEN)
 def test_parameters_match_hf(config):
     ours = {hf_name(name): weight.shape for name, weight in tiny_t5(config).named_parameters()}
-    assert ours == {name: weight.shape for name, weight in fresh_hf_t5(**config).named_parameters()}
+    assert ours == {name: weight.shape for name, weight in shared_hf_twin(config).named_parameters()}
 
 
 @pytest.mark.golden
@@ -86,21 +88,18 @@ def test_loss_and_gradients_match_hf(config, batch):
     ours, theirs = twins(config)
     input_ids, mask, labels = tensors(batch, target_filler=-100)
     assert shift_right(labels, ours.config).tolist() == theirs._shift_right(labels).tolist()
-    actual, expected = ours.loss(input_ids, mask, labels), theirs(input_ids, mask, labels=labels).loss
-    assert_same(actual, expected)
-    actual.backward()
-    expected.backward()
-    assert_same_gradients(ours, theirs)
+
+    def their_loss(input_ids, mask, labels):
+        return theirs(input_ids, mask, labels=labels).loss
+
+    assert_agree(ours.loss, their_loss, input_ids, mask, labels, modules=(ours, theirs), tolerance=TOLERANCE)
 
 
 @pytest.mark.golden
 @pytest.mark.parametrize("config", [ORIGINAL, FLAN], ids=["original", "flan"])
 def test_dropout_matches_hf(config):
     """From one seed, the two drop the same units only if they drop in the same places at the same rate."""
-    ours, theirs = twins(config)
+    ours, theirs = (model.train() for model in twins(config))
     inputs = tensors(BATCH)
-    torch.default_generator.manual_seed(1)
-    actual = ours.train()(*inputs)
-    torch.default_generator.manual_seed(1)
-    assert_same(actual, theirs.train()(*inputs).logits)
-    assert not torch.allclose(actual, ours.eval()(*inputs))
+    assert_agree(ours, lambda *inputs: theirs(*inputs).logits, *inputs, tolerance=TOLERANCE)
+    assert not torch.allclose(ours(*inputs), ours.eval()(*inputs))

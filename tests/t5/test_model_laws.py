@@ -1,59 +1,130 @@
 """What must hold of any T5, with no oracle to ask."""
 
+import copy
+
 import pytest
 import torch
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from tests.t5.twins import BATCH, ORIGINAL, assert_same, batches, configs, tensors, texts, tiny_t5
+from caughtby.testing import laws
+from impl import T5, T5Config
+from tests.t5.subjects import FORWARD, GENERATE, LOSS, forward
+from tests.t5.twins import BATCH, FLAN, ORIGINAL, assert_same, configs, tensors, tiny_t5
 
-SOURCE, TARGET = BATCH[0]
 query_gains = st.sampled_from([1.0, 1e6])
-
-
-def t5_with_louder_queries(config, gain):
-    """Nothing bounds T5's attention scores, so a mask has to hold against huge ones."""
-    model = tiny_t5(config)
-    for name, weight in model.named_parameters():
-        if name.endswith(".q.weight"):
-            weight.data *= gain
-    return model
-
-
-@pytest.mark.property
-@settings(max_examples=6, deadline=None)
-@given(config=configs, gain=query_gains, source=texts, past=texts, future=texts)
-@example(config=ORIGINAL, gain=1.0, source=SOURCE, past=TARGET[:3], future=TARGET[3:])
-@example(config=ORIGINAL, gain=1e6, source=SOURCE, past=TARGET[:3], future=TARGET[3:])
-def test_the_future_changes_nothing(config, gain, source, past, future):
-    model = t5_with_louder_queries(config, gain)
-    assert_same(model(*tensors([(source, past + future)]))[:, : len(past)], model(*tensors([(source, past)])))
+cases = laws.cases(max_extra=10)
+of_each_call = pytest.mark.parametrize(
+    "subject", [FORWARD, LOSS, GENERATE], ids=["forward", "loss", "generate"]
+)
+of_each_kind = pytest.mark.parametrize(
+    "subject", [forward(ORIGINAL), forward(FLAN)], ids=["original", "flan"]
+)
 
 
 @pytest.mark.property
 @settings(max_examples=6, deadline=None)
-@given(config=configs, gain=query_gains, source=texts, target=texts, left=texts, right=texts)
-@example(config=ORIGINAL, gain=1.0, source=[8, 6, 4], target=TARGET, left=[3], right=[5, 0, 7, 1])
-@example(config=ORIGINAL, gain=1e6, source=[8, 6, 4], target=TARGET, left=[3], right=[5, 0, 7, 1])
-def test_padding_changes_nothing(config, gain, source, target, left, right):
+@given(config=configs, gain=query_gains, case=cases)
+@example(config=ORIGINAL, gain=1.0, case=laws.Case(extra=6))
+@example(config=ORIGINAL, gain=1e6, case=laws.Case(extra=6))
+def test_the_future_changes_nothing(config, gain, case):
+    laws.ignores_the_future(forward(config, gain), case)
+
+
+@pytest.mark.property
+@settings(max_examples=6, deadline=None)
+@given(config=configs, gain=query_gains, case=cases)
+@example(config=ORIGINAL, gain=1.0, case=laws.Case(rows=2, extra=5))
+@example(config=ORIGINAL, gain=1e6, case=laws.Case(rows=1, extra=5))
+def test_padding_changes_nothing(config, gain, case):
     """On either side, and whatever ids it holds."""
-    model = t5_with_louder_queries(config, gain)
-    input_ids, _, targets = tensors([(left + source + right, target)])
-    mask = torch.tensor([[False] * len(left) + [True] * len(source) + [False] * len(right)])
-    assert_same(model(input_ids, mask, targets), model(*tensors([(source, target)])))
+    laws.ignores_padding(forward(config, gain), case)
 
 
 @pytest.mark.property
 @settings(max_examples=6, deadline=None)
-@given(config=configs, batch=batches, chunk=st.integers(1, 4))
-@example(config=ORIGINAL, batch=BATCH, chunk=1)
-@example(config=ORIGINAL, batch=BATCH, chunk=4)
-def test_cached_equals_uncached(config, batch, chunk):
-    model = tiny_t5(config)
-    input_ids, mask, targets = tensors(batch)
-    cache = model.encode(input_ids, mask)
-    pieces = [model.decode(piece, cache) for piece in targets.split(chunk, dim=1)]
-    assert_same(torch.cat(pieces, dim=1), model(input_ids, mask, targets))
+@given(config=configs, case=laws.cases(max_length=6))
+@example(config=ORIGINAL, case=laws.Case(extra=1))
+@example(config=ORIGINAL, case=laws.Case(extra=4))
+def test_cached_equals_uncached(config, case):
+    laws.steps_equal_one_pass(forward(config), case)
+
+
+@pytest.mark.property
+@pytest.mark.parametrize("subject", [FORWARD, GENERATE], ids=["forward", "generate"])
+def test_other_rows_change_nothing(subject):
+    laws.ignores_other_rows(subject)
+
+
+@pytest.mark.property
+@of_each_call
+def test_inputs_are_left_alone(subject):
+    laws.keeps_its_inputs(subject)
+
+
+@pytest.mark.property
+@of_each_call
+def test_the_mode_is_left_alone(subject):
+    laws.keeps_its_mode(subject)
+
+
+@pytest.mark.property
+@pytest.mark.parametrize("subject", [FORWARD, GENERATE], ids=["forward", "generate"])
+def test_evaluation_repeats(subject):
+    laws.repeats_in_eval(subject)
+
+
+@pytest.mark.property
+@pytest.mark.parametrize("subject", [FORWARD, LOSS], ids=["forward", "loss"])
+def test_no_grad_changes_nothing(subject):
+    laws.ignores_autograd(subject)
+
+
+@pytest.mark.property
+@of_each_call
+def test_it_runs_on_another_device(subject):
+    laws.runs_on_another_device(subject)
+
+
+@pytest.mark.property
+@pytest.mark.parametrize("subject", [FORWARD, LOSS], ids=["forward", "loss"])
+def test_it_runs_in_other_dtypes(subject):
+    laws.runs_in_other_dtypes(subject)
+
+
+@pytest.mark.property
+@of_each_call
+def test_inputs_may_be_slices(subject):
+    laws.ignores_memory_layout(subject)
+
+
+@pytest.mark.property
+@pytest.mark.parametrize("subject", [FORWARD, LOSS], ids=["tied", "untied"])
+def test_loaded_weights_take_full_effect(subject):
+    laws.loads_state_fully(subject)
+
+
+@pytest.mark.property
+@of_each_kind
+def test_every_parameter_learns(subject):
+    laws.trains_every_parameter(subject)
+
+
+@pytest.mark.property
+@of_each_kind
+def test_layers_start_out_different(subject):
+    laws.layers_start_different(subject)
+
+
+@pytest.mark.property
+def test_the_config_is_left_alone():
+    """Above all, the settings that are None so as to follow another."""
+    config = T5Config(**ORIGINAL | {"num_layers": 1, "num_decoder_layers": None, "eos_token_id": [4, 1]})
+    before = copy.deepcopy(config)
+    model, (input_ids, mask, labels) = T5(config), tensors(BATCH)
+    model.loss(input_ids, mask, labels)
+    model.generate(input_ids, mask, max_new_tokens=1)
+    assert config == model.config == before
 
 
 @pytest.mark.boundary
@@ -64,6 +135,14 @@ def test_a_row_of_nothing_but_padding_stays_finite(dtype):
     logits = tiny_t5(ORIGINAL).to(dtype)(input_ids, mask, targets)
     assert logits.dtype == dtype
     assert logits.isfinite().all()
+
+
+@pytest.mark.property
+def test_a_mask_of_any_type_means_the_same():
+    model, (input_ids, mask, targets) = tiny_t5(ORIGINAL), tensors(BATCH)
+    expected = model(input_ids, mask, targets)
+    for dtype in torch.bool, torch.uint8, torch.float32:
+        assert_same(model(input_ids.int(), mask.to(dtype), targets.int()), expected)
 
 
 @pytest.mark.unit

@@ -1,9 +1,13 @@
 """Tiny models, alone or paired with a Hugging Face twin, and inputs for them."""
 
+import functools
+import json
+
 import torch
 from hypothesis import strategies as st
 from torch.nn.utils.rnn import pad_sequence
 
+from caughtby.testing.oracle import Tolerance, assert_close
 from impl import T5, T5Config
 from impl.checkpoint import load_weights
 from oracles.hf_model import scrambled_hf_t5
@@ -29,6 +33,9 @@ ORIGINAL = {
 }
 FLAN = ORIGINAL | {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}
 UNEVEN = FLAN | {"num_layers": 1}
+
+# The norm works in float32, which leaves this much room. The wrong GELU is 500 times further off.
+TOLERANCE = Tolerance(rtol=1e-6, atol=1e-6)
 
 configs = st.fixed_dictionaries(
     {
@@ -71,25 +78,24 @@ def tiny_t5(config):
     return T5(T5Config(**config)).double().eval()
 
 
-def twins(config):
-    """Our model and Hugging Face's with the same weights, in float64 so that rounding hides nothing."""
-    ours = tiny_t5(config)
+def shared_hf_twin(config):
+    """In float64 and eval mode. Building one takes longer than most tests, so change nothing else in it."""
+    return _hf_twin(json.dumps(config)).eval()
+
+
+@functools.cache
+def _hf_twin(settings):
     torch.default_generator.manual_seed(0)
-    theirs = scrambled_hf_t5(**config).double()
-    load_weights(ours, theirs.state_dict())
+    return scrambled_hf_t5(**json.loads(settings)).double()
+
+
+def twins(config, **only_ours):
+    """Our model and Hugging Face's with the same weights, in float64 so that rounding hides nothing."""
+    theirs = shared_hf_twin(config)
+    ours = tiny_t5(config | only_ours)
+    load_weights(ours, {name: weight.clone() for name, weight in theirs.state_dict().items()})
     return ours, theirs
 
 
 def assert_same(actual, expected):
-    """The norm works in float32, which leaves this much room. The wrong GELU is 500 times further off."""
-    torch.testing.assert_close(actual, expected, rtol=1e-6, atol=1e-6)
-
-
-def assert_same_gradients(ours, theirs):
-    """Pairs the parameters by their values, which are all different, rather than by name."""
-
-    def gradients(model):
-        return {weight.sum().item(): weight.grad for weight in model.parameters() if weight.grad is not None}
-
-    assert gradients(theirs)
-    assert_same(gradients(ours), gradients(theirs))
+    assert_close(actual, expected, tolerance=TOLERANCE)
