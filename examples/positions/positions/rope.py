@@ -26,13 +26,12 @@ def apply_rope(
     rotary_dim: int | None = None,
     interleaved: bool = False,
 ) -> Tensor:
-    """Turn queries or keys, [..., length, head_dim], counterclockwise. The result has the dtype of `x`.
-
-    It works on the device of `x`, which it leaves unchanged.
+    """Turn queries or keys, [..., length, head_dim], counterclockwise, into a new tensor like `x`.
 
     The first token stands at `offset`, which counts the tokens already in a cache. Only the first
     `rotary_dim` features turn: all by default, and more than all is a ValueError. Feature i pairs with
     i + rotary_dim / 2, as in Llama, or if `interleaved`, feature 2i with 2i + 1, as in GPT-J.
+    The result has the dtype and the device of `x`.
     """
     length, head_dim = x.shape[-2:]
     rotary_dim = head_dim if rotary_dim is None else rotary_dim

@@ -46,7 +46,7 @@ class OtherDevice(TorchFunctionMode):
         __tracebackhide__ = True
         kwargs = kwargs or {}
         name = func.__name__
-        if name == "__get__" and func.__self__ is Tensor.device and self.holds(args[0]):  # type: ignore[attr-defined]
+        if name == "__get__" and getattr(func, "__self__", None) is Tensor.device and self.holds(args[0]):
             return OTHER
         tensors = [tensor for _, tensor in tensors_in([args, kwargs])]
         goes_there = self._destination(name, args, kwargs)

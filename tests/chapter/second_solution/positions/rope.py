@@ -18,7 +18,9 @@ def apply_rope(x, offset=0, base=10_000.0, rotary_dim=None, interleaved=False):
     real, imaginary = slice(width // 2), slice(width // 2, width)
     if interleaved:
         real, imaginary = slice(0, width, 2), slice(1, width, 2)
-    out = x.double().clone()
-    points = torch.complex(out[..., real], out[..., imaginary]) * torch.polar(torch.ones_like(angles), angles)
+    wide = x.double()
+    out = wide.clone()
+    points = torch.complex(wide[..., real], wide[..., imaginary])
+    points = points * torch.polar(torch.ones_like(angles), angles)
     out[..., real], out[..., imaginary] = points.real, points.imag
     return out.to(x.dtype)
