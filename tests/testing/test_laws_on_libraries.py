@@ -49,8 +49,15 @@ class TestGPT2(laws.Suite):
 
     def test_left_padding_moves_its_positions(self):
         """A true alarm: unless it is given position_ids, it counts the padding."""
+
+        def with_positions(model, input_ids, attention_mask):
+            positions = (attention_mask.cumsum(1) - 1).clamp(min=0)
+            return logits(model, input_ids=input_ids, attention_mask=attention_mask, position_ids=positions)
+
+        left = replace(self.subject, padding=replace(self.subject.padding, left=True), examples=0)
         with pytest.raises(AssertionError, match="sees its padding"):
-            laws.ignores_padding(replace(self.subject, padding=replace(self.subject.padding, left=True)))
+            laws.ignores_padding(left)
+        laws.ignores_padding(replace(left, call=with_positions))
 
 
 class TestLlama(laws.Suite):
