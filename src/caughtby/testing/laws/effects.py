@@ -5,8 +5,8 @@ from itertools import product
 import torch
 
 from caughtby.testing.laws.cases import Case, law
-from caughtby.testing.laws.subject import Subject, copies, named_differences
-from caughtby.testing.oracle.closeness import EXACT, assert_none
+from caughtby.testing.laws.subject import Subject, copies
+from caughtby.testing.oracle.closeness import EXACT, assert_none, named_differences
 from caughtby.testing.oracle.seeding import seeded
 
 MODES = {"eval": False, "train": True}

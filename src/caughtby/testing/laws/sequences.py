@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from caughtby.testing.laws.cases import Case, law, law_of_one_case
-from caughtby.testing.laws.subject import NotApplicable, Subject, Tensors, copies, outputs_in
+from caughtby.testing.laws.subject import NotApplicable, Subject, copies, outputs_in
 from caughtby.testing.oracle.closeness import assert_none
-from caughtby.testing.oracle.gradients import gradients_of
+from caughtby.testing.oracle.gradients import Tensors, gradients_of
 
 
 def _row(tensors: Tensors, row: int) -> Tensors:

@@ -7,10 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from caughtby.testing.oracle.closeness import USUAL, Tolerance, assert_none, differences
+from caughtby.testing.oracle.closeness import USUAL, Tolerance, assert_none, named_differences
+from caughtby.testing.oracle.gradients import Tensors
 from caughtby.testing.oracle.nested import tensors_in
-
-type Tensors = dict[str, Tensor]
 
 
 class NotApplicable(ValueError):
@@ -109,11 +108,3 @@ def outputs_in(result: object) -> Tensors:
 
 def copies(tensors: Mapping[str, Tensor]) -> Tensors:
     return {name: tensor.clone() for name, tensor in tensors.items()}
-
-
-def named_differences(actual: Tensors, expected: Tensors, tolerance: Tolerance) -> list[str]:
-    return [
-        line
-        for name in actual | expected
-        for line in differences(actual.get(name), expected.get(name), tolerance, name)
-    ]

@@ -7,9 +7,9 @@ import torch
 from torch import nn
 
 from caughtby.testing.laws.cases import Case, law, law_of_one_case
-from caughtby.testing.laws.subject import NotApplicable, Subject, Tensors, copies, named_differences
-from caughtby.testing.oracle.closeness import EXACT, assert_none
-from caughtby.testing.oracle.gradients import gradients_of
+from caughtby.testing.laws.subject import NotApplicable, Subject, copies
+from caughtby.testing.oracle.closeness import EXACT, assert_none, named_differences
+from caughtby.testing.oracle.gradients import Tensors, gradients_of
 
 MAX_BATCHES = 10  # dropout and routing may keep a gradient from some batches
 

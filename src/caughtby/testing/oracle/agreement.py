@@ -8,7 +8,7 @@ from typing import Any, TypedDict, Unpack
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from caughtby.testing.oracle.closeness import USUAL, Tolerance, assert_none, differences
+from caughtby.testing.oracle.closeness import USUAL, Tolerance, assert_none, differences, named_differences
 from caughtby.testing.oracle.nested import tensors_in
 from caughtby.testing.oracle.seeding import seeded
 
@@ -129,8 +129,4 @@ def _gradient_differences(
     if theirs and not any(tensor.requires_grad for _, tensor in tensors_in(expected.result)):
         raise ValueError("the oracle's result has no gradient to compare with: pass gradients=False")
     found, wanted = gradients_of(actual.result, mine), gradients_of(expected.result, theirs)
-    return [
-        line
-        for name in found | wanted
-        for line in differences(found.get(name), wanted.get(name), tolerance, f"the gradient of {name}")
-    ]
+    return named_differences(found, wanted, tolerance, "the gradient of ")

@@ -56,7 +56,7 @@ def assert_none(problems: list[str], heading: str = "") -> None:
     """Fails with the first few of these, if there are any."""
     __tracebackhide__ = True
     if problems:
-        more = [f"and {len(problems) - MAX_SHOWN} more"] * (len(problems) > MAX_SHOWN)
+        more = [f"and {len(problems) - MAX_SHOWN} more"] if len(problems) > MAX_SHOWN else []
         raise AssertionError("\n".join(filter(None, [heading, *problems[:MAX_SHOWN], *more])))
 
 
@@ -74,6 +74,17 @@ def differences(actual: Any, expected: Any, tolerance: Tolerance, path: str) -> 
                 yield f"{path}{step} is {'unexpected' if step in ours else 'missing'}"
     elif not _same_value(actual, expected, tolerance):
         yield f"{path} is {reprlib.repr(actual)}, not {reprlib.repr(expected)}"
+
+
+def named_differences(
+    actual: Mapping[str, Any], expected: Mapping[str, Any], tolerance: Tolerance, prefix: str = ""
+) -> list[str]:
+    """The differences of each value, under its name."""
+    return [
+        line
+        for name in {**actual, **expected}
+        for line in differences(actual.get(name), expected.get(name), tolerance, prefix + name)
+    ]
 
 
 def _kind(container: object) -> str:
